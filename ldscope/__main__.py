@@ -1,0 +1,3 @@
+from ldscope.cli.main import main
+
+main()

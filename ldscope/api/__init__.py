@@ -1,0 +1,1 @@
+"""The questions that ldscope answers, and their typed results."""

@@ -1,0 +1,58 @@
+"""Every copy of a library."""
+
+from __future__ import annotations
+
+import fnmatch
+import re
+from typing import Any
+
+from ldscope.api.copies import Roles
+from ldscope.api.describe import common_fields
+from ldscope.api.options import Options, open_inquiry
+from ldscope.api.results import FindAnswer
+from ldscope.errors import LdscopeError
+from ldscope.inventory.copies import Inventory
+from ldscope.inventory.places import ANY_DEPTH, Place, Realm
+from ldscope.machine.disk import Kind
+from ldscope.machine.machine import Machine
+
+LIBRARY_ENDING = r"(?=.*\.(?:so(?:\.[\w.]*)?|dll|pyd|dylib)$)"
+
+
+def find(pattern: str, *folders: object, **options: Any) -> FindAnswer:
+    """`pattern` is a glob, or any part of a library's name. `folders` replace the usual places."""
+    if not pattern or "/" in pattern or "\\" in pattern:
+        message = "the pattern is a file name, such as 'libcudnn*'; folders to search follow it"
+        raise LdscopeError("usage", message)
+    is_glob = any(mark in pattern for mark in "*?[")
+    expression = (
+        fnmatch.translate(pattern) if is_glob else f"{LIBRARY_ENDING}.*{re.escape(pattern)}"
+    )
+    accepts = re.compile(expression, re.IGNORECASE | re.DOTALL).match
+    with open_inquiry((), Options(**options)) as inquiry:
+        investigation = inquiry.investigation
+        machine, cases = investigation.machine, investigation.cases
+        places = [_named_place(machine, str(folder)) for folder in folders]
+        inventory = (
+            Inventory(machine, places, investigation.progress)
+            if places
+            else investigation.inventory
+        )
+        copies = inventory.matching(accepts)
+        asked = {library for case in cases for library in case.libraries if accepts(library.name)}
+        if asked and copies and inquiry.options.load:
+            investigation.confirm()
+        return FindAnswer(
+            **common_fields(inquiry, [] if places else investigation.findings(asked)),
+            pattern=pattern,
+            copies=Roles(cases).describe(copies),
+            unreadable=inventory.unreadable,
+        )
+
+
+def _named_place(machine: Machine, folder: str) -> Place:
+    if machine.files.listing(folder).denied:
+        raise LdscopeError("unreadable", f"{folder} cannot be read: permission denied")
+    if machine.files.node(folder).kind is not Kind.FOLDER:
+        raise LdscopeError("usage", f"{folder} is not a folder")
+    return Place(folder, Realm.NAMED, ANY_DEPTH * 100)

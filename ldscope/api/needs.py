@@ -1,0 +1,44 @@
+"""Every library and symbol that the targets need."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ldscope.api.describe import common_fields
+from ldscope.api.options import Options, open_inquiry
+from ldscope.api.results import NeededLibrary, NeededSymbol, NeedsAnswer
+from ldscope.diagnosis.case import Case
+from ldscope.diagnosis.library import Library
+from ldscope.diagnosis.symbols import symbol_uses
+
+
+def needs(*targets: object, all_libraries: bool = False, **options: Any) -> NeedsAnswer:
+    """The CUDA and cuDNN libraries, or `all_libraries`, each with the symbols asked of it."""
+    with open_inquiry(targets, Options(**options)) as inquiry:
+        investigation = inquiry.investigation
+        if inquiry.options.load:
+            investigation.confirm()
+        investigation.progress("listing symbols")
+        symbols = {}
+        for case in investigation.cases:
+            symbols.update(_symbols_by_library(case, all_libraries))
+        fields = common_fields(inquiry, investigation.findings())
+        fields["libraries"] = [
+            NeededLibrary(**vars(info), symbols=found)
+            for info, (library, found) in zip(fields["libraries"], symbols.items())
+            if all_libraries or library.family
+        ]
+        return NeedsAnswer(**fields, all_libraries=all_libraries)
+
+
+def _symbols_by_library(case: Case, all_libraries: bool) -> dict[Library, list[NeededSymbol]]:
+    files = case.machine.files
+    found: dict[Library, dict[str, NeededSymbol]] = {library: {} for library in case.libraries}
+    for use, library in symbol_uses(case, gpu_only=not all_libraries):
+        if library:
+            if use.name not in found[library]:
+                exported = files.binary(library.file).exports(use.name) if library.file else None
+                found[library][use.name] = NeededSymbol(use.name, use.via, [], exported)
+            holders = found[library][use.name].needed_by
+            holders += {files.tidy(use.holder)}.difference(holders)
+    return {library: [named[name] for name in sorted(named)] for library, named in found.items()}

@@ -1,0 +1,195 @@
+"""The typed answers. Their fields are the JSON keys."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from ldscope.diagnosis.finding import ERROR, Finding
+from ldscope.frameworks.base import Fact
+from ldscope.inventory.owners import Owner
+from ldscope.loaders.process import Observation
+
+SCHEMA = 1
+
+
+@dataclass(frozen=True)
+class TargetInfo:
+    name: str
+    title: str
+    version: str | None
+    path: str
+    facts: list[Fact]
+
+
+@dataclass(frozen=True)
+class ProcessInfo:
+    id: int
+    targets: list[str]
+    python: str
+    python_version: str
+    python_chosen_as: str
+    executable: str
+    platform: str
+    site_packages: str | None
+    loaded: bool
+    """Whether the real loader was asked."""
+    details: list[TargetInfo]
+    caveats: list[str]
+
+
+@dataclass(frozen=True)
+class NeededSymbol:
+    name: str
+    via: str
+    needed_by: list[str]
+    exported: bool | None
+    """By the file that wins; None if there is none."""
+
+
+@dataclass(frozen=True)
+class LibraryInfo:
+    process: int
+    name: str
+    path: str | None
+    rule: str | None
+    required: bool
+    needed_by: list[str]
+    version: str | None
+    owner: Owner | None
+    load: Observation | None
+    family: str | None
+    linked: bool
+    source: str
+    """How ldscope knows that it is asked for."""
+    version_source: str | None
+    demand: str | None
+    verdict: str
+    """`ok`, `fault`, `blocked` by another library's fault, or `absent` and not required."""
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class NeededLibrary(LibraryInfo):
+    symbols: list[NeededSymbol]
+
+
+@dataclass(frozen=True)
+class CopyInfo:
+    path: str
+    real_path: str | None
+    version: str | None
+    owner: Owner | None
+    state: str
+    version_source: str | None
+    links: list[str]
+    aliases: list[str]
+    """Other links and hard links to the same file."""
+    note: str
+
+
+@dataclass(frozen=True)
+class SymbolInfo:
+    process: int
+    name: str
+    library: str | None
+    path: str | None
+    exported: bool
+    via: str | None
+    needed_by: list[str]
+    resolved: bool | None
+    """By a real dlsym; None if none was made."""
+
+
+@dataclass(frozen=True)
+class SearchStep:
+    rule: str
+    outcome: str
+    folder: str | None
+    path: str | None
+    version: str | None
+    note: str
+
+
+@dataclass(frozen=True)
+class Search:
+    process: int
+    name: str
+    chain: list[str]
+    how: str
+    steps: list[SearchStep]
+    elsewhere: list[CopyInfo]
+
+
+@dataclass(frozen=True)
+class Edge:
+    """One name asked for by one module. `parent` indexes the edge that loaded that module."""
+
+    process: int
+    parent: int | None
+    name: str
+    path: str | None
+    rule: str | None
+    linked: bool
+    reused: bool
+    library: int
+    """An index into `libraries`."""
+
+
+@dataclass(frozen=True, repr=False)
+class Answer:
+    processes: list[ProcessInfo]
+    libraries: list[LibraryInfo]
+    findings: list[Finding]
+    home: str | None = field(compare=False)
+    """Only for shortening paths on screen."""
+
+    @property
+    def ok(self) -> bool:
+        return all(finding.severity != ERROR for finding in self.findings)
+
+    def to_dict(self) -> dict[str, Any]:
+        document = {"schema": SCHEMA, **asdict(self)}
+        del document["home"]
+        return document
+
+    def __repr__(self) -> str:
+        from ldscope.render.display import as_text
+
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        from ldscope.render.display import as_notebook_html
+
+        return as_notebook_html(self)
+
+
+@dataclass(frozen=True, repr=False)
+class CheckAnswer(Answer):
+    copies: list[CopyInfo]
+    """With no framework installed, the GPU libraries that can be seen."""
+
+
+@dataclass(frozen=True, repr=False)
+class WhyAnswer(Answer):
+    summary: str
+    symbols: list[SymbolInfo]
+    searches: list[Search]
+    other_errors: int
+
+
+@dataclass(frozen=True, repr=False)
+class NeedsAnswer(Answer):
+    all_libraries: bool
+
+
+@dataclass(frozen=True, repr=False)
+class FindAnswer(Answer):
+    pattern: str
+    copies: list[CopyInfo]
+    unreadable: list[str]
+
+
+@dataclass(frozen=True, repr=False)
+class TreeAnswer(Answer):
+    edges: list[Edge]

@@ -1,0 +1,178 @@
+"""Who asks for a symbol or a library, each place searched, who wins and who loses."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from ldscope.api.copies import Roles
+from ldscope.api.describe import common_fields
+from ldscope.api.options import Options, open_inquiry
+from ldscope.api.results import Search, SearchStep, SymbolInfo, WhyAnswer
+from ldscope.api.why_subject import Subject, find_subjects
+from ldscope.diagnosis.finding import ERROR, Finding
+from ldscope.diagnosis.investigation import Investigation
+from ldscope.diagnosis.library import Library
+from ldscope.diagnosis.problems import Problem, blockers, find_problems
+from ldscope.diagnosis.wording import chain_to, defect_of, how_found
+from ldscope.inventory.owners import owner_of
+from ldscope.inventory.real_version import real_version
+from ldscope.loaders.process import Outcome, Step
+from ldscope.machine.probe_steps import Resolve
+
+HOW = {
+    "stub": "has only a stub for {symbol}; opens {name} at run time",
+    "string": "opens {name} at run time, and looks {symbol} up by name",
+    "import": "imports {symbol}",
+}
+
+
+def why(name: object, *targets: object, **options: Any) -> WhyAnswer:
+    """`name` is a symbol, a library's name, or a path."""
+    with open_inquiry(targets, Options(**options)) as inquiry:
+        investigation = inquiry.investigation
+        subjects = find_subjects(investigation, str(name))
+        for case in investigation.cases if inquiry.options.load else ():
+            own = [subject for subject in subjects if subject.case is case]
+            if any(subject.is_asked_for for subject in own):
+                investigation.progress(f"loading the libraries of {case.asker}")
+                case.confirm([question for subject in own if (question := _question(subject))])
+        about = {library for subject in subjects for library in _concerned(subject)}
+        findings = investigation.findings(about)
+        faulty = (k for case in investigation.cases for k in find_problems(case) if k.required)
+        named = {name for finding in findings for name in finding.libraries}
+        symbols = [_symbol(investigation, subject) for subject in subjects if subject.symbol]
+        return WhyAnswer(
+            **common_fields(inquiry, findings),
+            summary="\n".join(dict.fromkeys(_summary(s, findings) for s in subjects)),
+            symbols=symbols,
+            searches=[search for s in subjects for search in _searches(investigation, s)],
+            other_errors=len({library.name for library in faulty} - named),
+        )
+
+
+def _question(subject: Subject) -> Resolve | None:
+    return (
+        Resolve(subject.library.name, (subject.symbol,))
+        if subject.library and subject.symbol
+        else None
+    )
+
+
+def _concerned(subject: Subject) -> list[Library]:
+    case, library = subject.case, subject.library
+    if library is None or not subject.is_asked_for:
+        return []
+    parts = [k for k in case.libraries if library.family and k.family is library.family]
+    problems = find_problems(case)
+    return [library, *parts, *(b for k in (library, *parts) for b in blockers(case, k, problems))]
+
+
+def _is_exported(subject: Subject) -> bool:
+    path = subject.path
+    return bool(
+        path and subject.symbol and subject.case.machine.files.binary(path).exports(subject.symbol)
+    )
+
+
+def _symbol(investigation: Investigation, subject: Subject) -> SymbolInfo:
+    case, question = subject.case, _question(subject)
+    reply = case.confirmation.answers.get(question) if question else None
+    return SymbolInfo(
+        investigation.cases.index(case),
+        subject.symbol or "",
+        subject.library.name if subject.library else None,
+        subject.path,
+        _is_exported(subject),
+        subject.uses[0].via if subject.uses else None,
+        list(dict.fromkeys(case.machine.files.tidy(use.holder) for use in subject.uses)),
+        subject.symbol in reply.paths if reply and reply.status == "ok" else None,
+    )
+
+
+def _summary(subject: Subject, findings: list[Finding]) -> str:
+    case, library, symbol, path = subject.case, subject.library, subject.symbol, subject.path
+    if library is None:
+        return (
+            f"{symbol} comes from {path}"
+            if path
+            else f"{symbol} is imported, and nothing supplies it"
+        )
+    if not subject.is_asked_for:
+        outcome = f"it would get {path}" if path else "the loader would not find it"
+        return f"{case.asker} does not ask for {library.name}; if it did, {outcome}"
+    if path is None:
+        missing = f"{library.name}, which {case.asker} cannot find"
+        return (
+            f"{symbol} should come from {missing}"
+            if symbol
+            else f"{case.asker} cannot find {library.name}"
+        )
+    file = f"{path} ({library.version})" if library.version else path
+    problem = find_problems(case).get(library)
+    if symbol and not _is_exported(subject) and problem is not Problem.BAD_FILE:
+        is_idle = all(use.via != "import" for use in subject.uses) and not problem
+        return f"{symbol} is not in {file}" + (
+            ", which matters only if it is called" if is_idle else ""
+        )
+    text = f"{symbol} comes from {file}" if symbol else f"{library.name} is {file}"
+    if subject.named_path and not case.machine.files.same(subject.named_path, path):
+        text = f"{subject.named_path} is not used: {text}"
+    if problem is Problem.BAD_FILE:
+        return f"{text}, which is {defect_of(case, path)}"
+    if problem is Problem.UNFIT:
+        return (
+            f"{text}, which will not do for {library.target.title if library.target else 'Python'}"
+        )
+    if problem is Problem.RENAMED:
+        return f"{text}, which is really {case.machine.files.binary(path).identity}"
+    is_blocked = problem or any(finding.severity == ERROR for finding in findings)
+    return f"{text}, which cannot be used" if is_blocked else text
+
+
+def _searches(investigation: Investigation, subject: Subject) -> Iterator[Search]:
+    case, library = subject.case, subject.library
+    if library is None:
+        return
+    files = case.machine.files
+    steps = [_step(subject, library, step) for step in library.lookup.steps]
+    shown = {files.node(s.path).identity or s.path for s in steps if s.path}
+    copies = investigation.inventory.of_stem(library.parsed.stem) if "/" not in library.name else []
+    elsewhere = [c for c in copies if (files.node(c.path).identity or c.path) not in shown]
+    how = "links to it" if library.lookup.linked else f"opens {library.name} at run time"
+    if subject.uses:
+        how = HOW[subject.uses[0].via].format(symbol=subject.symbol, name=library.name)
+    yield Search(
+        investigation.cases.index(case),
+        library.name,
+        chain_to(case, library)[:-1],
+        how if subject.is_asked_for else "does not ask for it",
+        steps,
+        Roles([case]).describe(elsewhere),
+    )
+
+
+def _step(subject: Subject, library: Library, step: Step) -> SearchStep:
+    case, files = subject.case, subject.case.machine.files
+    is_there = step.outcome not in (Outcome.ABSENT, Outcome.NO_FOLDER)
+    path = files.tidy(step.path) if step.path and is_there else None
+    version, notes = None, [step.note]
+    if path and step.outcome in (Outcome.WINS, Outcome.HIDDEN):
+        is_winner = step.outcome is Outcome.WINS and files.same(path, library.file)
+        version = library.version if is_winner else real_version(case.machine, path)
+        notes = [how_found(case, library.lookup) if step.folder is None else step.note]
+        if subject.symbol:
+            has = files.binary(path).exports(subject.symbol)
+            notes.append(f"{'exports' if has else 'lacks'} {subject.symbol}")
+        notes.append(str(owner_of(case.machine, path) or ""))
+    elif path and step.outcome in (Outcome.DANGLING, Outcome.LOOP):
+        notes = ["-> " + " -> ".join(files.node(path).links)]
+    elif path and step.outcome in (Outcome.FOREIGN, Outcome.FATAL):
+        notes = [defect_of(case, path)]
+    folder = None if step.folder is None else files.tidy_folder(step.folder or ".")
+    if step.outcome is Outcome.NO_FOLDER and step.rule == case.process.path_variable:
+        folder = step.folder
+    text = ", ".join(filter(None, notes))
+    return SearchStep(
+        step.rule, step.outcome.value, folder, path, str(version) if version else None, text
+    )

@@ -1,0 +1,91 @@
+"""The entry point. Commands are imported only when they are used."""
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from ldscope.errors import LdscopeError
+
+COMMANDS = {
+    "check": "What is wrong, and the fix (the default).",
+    "why": "Who asks for a symbol or library, and which file wins.",
+    "needs": "Every CUDA and cuDNN library and symbol needed.",
+    "find": "Every copy of a library, and whether it wins.",
+    "tree": "The load graph, with the rule on each edge.",
+    "explain": "The long explanation of a finding.",
+}
+OWN_OPTIONS = ("--help", "-h", "--version")
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"ldscope.cli.{cmd_name}"), cmd_name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not ctx.resilient_parsing:
+            if not args or (args[0].startswith("-") and args[0] not in OWN_OPTIONS):
+                args = ["check", *args]
+            elif args[0] not in (*COMMANDS, *OWN_OPTIONS):
+                raise click.UsageError(
+                    f"{args[0]} is not a command. To check it: ldscope check {args[0]}. "
+                    f"The commands are {', '.join(COMMANDS)}"
+                )
+        return super().parse_args(ctx, args)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="ldscope", message="%(prog)s %(version)s")
+def ldscope() -> None:
+    """Which CUDA and cuDNN files will Python really load, why, and what should change?
+
+    \b
+    Examples:
+      ldscope                       check the active environment
+      ldscope --python ~/envs/tf    check another one
+      ldscope why cudnnCreate
+    """
+
+
+def run(arguments: list[str]) -> int:
+    try:
+        return int(ldscope.main(arguments, "ldscope", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        return _fail(arguments, "usage", error.format_message())
+    except LdscopeError as error:
+        return _fail(arguments, error.code, error.message)
+    except click.Abort:
+        return 130
+
+
+def _fail(arguments: list[str], code: str, message: str) -> int:
+    from ldscope.cli.output import print_error
+
+    print_error(code, message, "--json" in arguments)
+    return 2
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        status = run(sys.argv[1:])
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 141
+    sys.exit(status)

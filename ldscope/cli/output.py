@@ -1,0 +1,67 @@
+"""Standard output and error: an answer as text or JSON, an error, the progress display."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from ldscope.render.page import Page, printable
+
+PATIENCE_SECONDS = 1.0
+
+
+def new_page(verbose: bool = False) -> Page:
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 80
+    return Page(width, verbose, (sys.stdout.encoding or "").lower().startswith("utf"))
+
+
+def print_json(document: object) -> None:
+    sys.stdout.write(json.dumps(document, indent=1) + "\n")
+
+
+def print_error(code: str, message: str, as_json: bool) -> None:
+    if as_json:
+        empty: dict[str, Any] = {"schema": 1, "processes": [], "libraries": [], "findings": []}
+        print_json({**empty, "error": {"code": code, "message": message}})
+    else:
+        sys.stderr.write(f"ldscope: {printable(message)}\n")
+
+
+@contextmanager
+def progress_display() -> Iterator[Callable[[str], None]]:
+    """A spinner that appears after a second, and only on a terminal."""
+    latest = ["starting"]
+
+    def appear() -> None:
+        from rich.console import Console
+        from rich.live import Live
+        from rich.spinner import Spinner
+        from rich.text import Text
+
+        spinner = Spinner("line")
+
+        def frame() -> Spinner:
+            spinner.update(text=Text(printable(latest[0]), no_wrap=True, overflow="ellipsis"))
+            return spinner
+
+        console = Console(stderr=True)
+        stack.enter_context(Live(get_renderable=frame, console=console, transient=True))
+
+    def report(message: str) -> None:
+        latest[0] = message
+
+    timer = threading.Timer(PATIENCE_SECONDS, appear)
+    with ExitStack() as stack:
+        if sys.stderr.isatty():
+            timer.start()
+        try:
+            yield report
+        finally:
+            timer.cancel()
+            if timer.is_alive():
+                timer.join()

@@ -1,0 +1,70 @@
+"""The options that every inspecting command takes."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from ldscope.api.results import Answer
+from ldscope.cli.output import new_page, print_json, progress_display
+
+
+def _assignments(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> object:
+    for value in values:
+        if "=" not in value[1:]:
+            raise click.BadParameter(f"{value} is not NAME=VALUE")
+    return dict(value.split("=", 1) for value in values)
+
+
+OPTIONS = (
+    click.option(
+        "--python", metavar="PATH", help="The interpreter or environment folder to inspect."
+    ),
+    click.option(
+        "--env",
+        metavar="NAME=VALUE",
+        multiple=True,
+        callback=_assignments,
+        help="Inspect as if the variable were so.",
+    ),
+    click.option("--unset", metavar="NAME", multiple=True, help="Inspect as if it were not set."),
+    click.option("--no-load", is_flag=True, help="Predict only; load nothing."),
+    click.option(
+        "--assume-driver",
+        is_flag=True,
+        help="The driver comes at run time, so its absence is a note.",
+    ),
+    click.option(
+        "--timeout",
+        type=float,
+        default=30.0,
+        metavar="SECONDS",
+        help="The time limit for each real load (30).",
+    ),
+    click.option("--json", "as_json", is_flag=True, help="Print one JSON document."),
+    click.option("-v", "--verbose", is_flag=True, help="More detail, and each fact's source."),
+)
+
+
+def inspection_options(command: Callable[..., int]) -> Callable[..., int]:
+    for option in reversed(OPTIONS):
+        command = option(command)
+    return command
+
+
+def ask(question: Callable[..., Answer], *arguments: str, **options: Any) -> Answer:
+    """Puts a question to the API, and prints the answer."""
+    as_json, verbose = options.pop("as_json"), options.pop("verbose")
+    options["load"] = not options.pop("no_load")
+    with progress_display() as progress:
+        answer = question(*arguments, **options, calling_interpreter=False, progress=progress)
+    if as_json:
+        print_json(answer.to_dict())
+    else:
+        from ldscope.render.display import draw, show
+
+        show(draw(new_page(verbose), answer), sys.stdout)
+    return answer

@@ -1,0 +1,153 @@
+"""One process, simulated and then, if allowed, confirmed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from ldscope.diagnosis.library import Library, collect_libraries
+from ldscope.frameworks.targets import simulate
+from ldscope.inventory.real_version import CUDNN_CORES, Version, real_version
+from ldscope.loaders.confirm import Confirmation, confirm
+from ldscope.loaders.process import Failure, Lookup, Module, Observation, Opening, Outcome, Reason
+from ldscope.machine.machine import Machine
+from ldscope.machine.probe_steps import Call, ProbeUnavailable, Reply, Resolve
+from ldscope.nvidia.families import CUDNN, DRIVER, VersionCall, family_of_symbol
+
+
+class Case:
+    def __init__(self, machine: Machine, names: Sequence[str]) -> None:
+        self.machine = machine
+        self.names = list(names)
+        self.run, self.targets = simulate(machine, names)
+        self.process = self.run.process
+        self.libraries = collect_libraries(self.run, self.targets)
+        self.by_lookup = {k: library for library in self.libraries for k in library.lookups}
+        self.confirmation = Confirmation()
+        self.was_loaded = False
+        for library in self.libraries:
+            if library.family and library.path:
+                library.version = real_version(machine, library.path)
+        self._settle()
+
+    @property
+    def is_program(self) -> bool:
+        return self.process.start in self.run.needs
+
+    @property
+    def asker(self) -> str:
+        return self.targets[-1].title
+
+    def confirm(self, symbols: Sequence[Resolve] = ()) -> None:
+        """Asks the real loader. If that cannot be done, the prediction stands, with a caveat."""
+        try:
+            if self.is_program:
+                self.confirmation = Confirmation(dict(self.process.observe_program()))
+            else:
+                questions = [call for library in self.libraries for call in _calls(library)]
+                self.confirmation = confirm(self.process, self._spared, [*symbols, *questions])
+        except ProbeUnavailable as reason:
+            self.process.caveats.append(f"Nothing was loaded: {reason}.")
+            return
+        self.was_loaded = True
+        for library in self.libraries:
+            self._take_observation(library)
+        self._settle()
+
+    @cached_property
+    def _spared(self) -> frozenset[Module]:
+        """A framework's own binaries, which need not be loaded if nothing is wrong with them."""
+        openings = self.process.openings[1:]
+        modules = [module for opening in openings for module in opening.modules]
+        own = frozenset(
+            module
+            for module in modules
+            if module.lookup in self.by_lookup and not self.by_lookup[module.lookup].family
+            if any(target.holds(module) for target in self.targets)
+        )
+        really_needed = (
+            not all(target.is_framework for target in self.targets)
+            or any(opening.failures and own.intersection(opening.modules) for opening in openings)
+            or any(own.intersection(module.dependencies) for module in modules if module not in own)
+        )
+        return frozenset() if really_needed else own
+
+    def _take_observation(self, library: Library) -> None:
+        files = self.machine.files
+        seen = (self.confirmation.observed.get(lookup) for lookup in library.lookups)
+        observation = next(filter(None, seen), None)
+        if observation and observation.path:
+            observation = replace(observation, path=files.tidy(observation.path))
+        library.observation = observation
+        if library.family and not files.same(library.file, library.path):
+            library.version = real_version(self.machine, library.file) if library.file else None
+        if observation and observation.status == "loaded":
+            self._take_version(library, observation)
+
+    def _take_version(self, library: Library, observation: Observation) -> None:
+        for call, known in _calls(library).items():
+            reply = self.confirmation.answers.get(call, Reply("skipped"))
+            if reply.status in ("crashed", "timeout"):
+                error = f"in {call.function}: {reply.error}"
+                library.observation = Observation(reply.status, observation.path, error)
+                return
+            # The driver's call gives the newest CUDA that it supports, not its own version.
+            if reply.status == "ok" and not reply.code and library.family is not DRIVER:
+                number = known.unpack(reply.values[0]) if known.unpack else reply.values
+                if number[0] > 0 and min(number) >= 0:
+                    library.version = Version(number, f"a call to {call.function}")
+                    return
+
+    def answer(self, library: Library, function: str) -> Reply | None:
+        asked = (c for c in _calls(library) if c.function == function)
+        replies = (self.confirmation.answers.get(call) for call in asked)
+        return next((reply for reply in replies if reply and reply.status != "skipped"), None)
+
+    def _settle(self) -> None:
+        """Gives each failure to the library at fault, and cuDNN the version of its core part."""
+        for library in self.libraries:
+            library.failures = []
+        for opening in self.process.openings:
+            if opening not in self.run.passed_over and not self.really_loaded(opening):
+                for failure in opening.failures + opening.warnings:
+                    if culprit := self._culprit(failure):
+                        culprit.failures.append(failure)
+        for core in self.libraries:
+            front = core.lookup.requester and self.library_of(core.lookup.requester)
+            is_core = core.parsed.stem in CUDNN_CORES.values() and not core.lookup.linked
+            if is_core and front and front.family is CUDNN and not self.was_loaded:
+                front.version = core.version or front.version
+
+    def really_loaded(self, opening: Opening) -> bool:
+        observation = self.confirmation.observed.get(opening.lookups[0])
+        return observation is not None and observation.status == "loaded" and not opening.warnings
+
+    def library_of(self, module: Module) -> Library | None:
+        return self.by_lookup.get(module.lookup) if module.lookup else None
+
+    def dependencies_of(self, module: Module) -> Iterator[Lookup]:
+        for opening in self.process.openings:
+            yield from (k for k in opening.lookups if k.linked and k.requester is module)
+
+    def _culprit(self, failure: Failure) -> Library | None:
+        if failure.lookup:
+            return self.by_lookup.get(failure.lookup)
+        if failure.reason is not Reason.SYMBOL or failure.referrer is None:
+            return None
+        # An unversioned symbol names no library, so go by its prefix, or by who else has it.
+        files, symbol = self.machine.files, failure.wanted[0]
+        for lookup in self.dependencies_of(failure.referrer):
+            library = self.by_lookup[lookup]
+            hidden = (
+                s.path for s in library.lookup.steps if s.outcome is Outcome.HIDDEN and s.path
+            )
+            is_kin = library.family and library.family is family_of_symbol(symbol.name)
+            if is_kin or any(files.binary(path).satisfies(symbol) for path in hidden):
+                return library
+        return self.library_of(failure.referrer)
+
+
+def _calls(library: Library) -> dict[Call, VersionCall]:
+    known = library.family.version_calls if library.family and library.is_front else ()
+    return {Call(library.name, call.function, call.style): call for call in known}

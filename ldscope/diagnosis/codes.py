@@ -1,0 +1,153 @@
+"""The finding codes, each with its long explanation."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Code(NamedTuple):
+    meaning: str
+    explanation: str
+    cure: str
+    harmful: str = ""
+
+
+CODES = {
+    "missing": Code(
+        "Nothing of that family was found",
+        "No generation of the library is on the search path, in this environment or in a toolkit "
+        "folder, and no other environment has a copy that would do. The library may be a "
+        "dependency of the one that the error message names.",
+        "Install it into this environment, from its maker's own package.",
+        "Never take a DLL from a download site. Linking another library under the missing name "
+        "silences the check and supplies nothing.",
+    ),
+    "unreachable": Code(
+        "A fit copy is on disk, where this requester does not search",
+        "Each object searches by its own rules. conda's Python finds the environment's lib folder "
+        "through an RPATH, but a library with a RUNPATH, as TensorFlow's have, ignores every "
+        "RPATH. So ctypes can load a file that TensorFlow cannot.",
+        "Add one folder to the search path, for this environment only. If the folder also holds "
+        "copies of system libraries, use a folder of links to the GPU libraries alone.",
+        "Setting os.environ['LD_LIBRARY_PATH'] in a running process does nothing. An export in "
+        "~/.bashrc becomes next year's `shadowed`. conda's whole lib folder on LD_LIBRARY_PATH "
+        "can break ssh, git and vim. `ldconfig DIR` is lost at the next rebuild of the cache.",
+    ),
+    "wrong-major": Code(
+        "Only another generation is there",
+        "The number in a library's name is its generation, and generations are not "
+        "interchangeable. It is not the CUDA version: cuSOLVER is 10 in CUDA 11.0, and 11 in both "
+        "CUDA 11.1 and CUDA 12.",
+        "Install the generation that is needed, beside the other, or use a release of the "
+        "framework made for what you have. The driver need not change.",
+        "Do not rename or link one generation as another. It may load, and then crash or compute "
+        "wrong results.",
+    ),
+    "shadowed": Code(
+        "An unfit copy wins over a fit one of the same name",
+        "The loader takes the first file of the right name, whatever its version, and a name that "
+        "is already loaded is never searched for again. LD_LIBRARY_PATH beats a RUNPATH, so a "
+        "system toolkit can hide the wheels installed for the framework.",
+        "Remove or demote the one path entry, preload or package that brings the unfit copy.",
+        "Installing yet another copy, or appending the right folder to the end of the path, "
+        "changes nothing. Do not overwrite another package's file, or copy into System32.",
+    ),
+    "too-old": Code(
+        "The winner is unfit, and no better copy exists",
+        "The file has the right name, but it fails the framework's version rule, or lacks a "
+        "symbol or a symbol version that something imports. TensorFlow from 1.8 wants the cuDNN "
+        "major that it was built with and at least the same minor; before that, the same minor.",
+        "Install a version that fits into this environment.",
+        "Switching a framework's version check off only moves the failure to a later call.",
+    ),
+    "broken-link": Code(
+        "The name is a dangling or looping link, or the real file lacks its link name",
+        "Libraries are asked for by a short name that is usually a link to the real file. Copying "
+        "part of a set, or deleting an old version, leaves links that lead nowhere. The loader "
+        "skips them and reports 'No such file or directory'.",
+        "Make the link again, to the same library and the same generation.",
+        "Never link across generations, and never point libcuda.so.1 at the toolkit's stub.",
+    ),
+    "damaged": Code(
+        "Empty, cut short, not a library, or for another CPU or OS",
+        "An empty or non-library file ends the search, even when a good copy comes later. A file "
+        "cut short can kill the process with a bus error. A file for another CPU is skipped, and "
+        "the message then says that it does not exist.",
+        "Reinstall the package that owns it, by force. Check for a full disk first.",
+        "A plain `pip install` answers 'already satisfied' and repairs nothing.",
+    ),
+    "renamed": Code(
+        "The file's own identity is another library or major than the name it is loaded by",
+        "A library records its own name: the SONAME on Linux, the export table's name on Windows. "
+        "This one was renamed or linked, usually to silence an earlier 'not found'.",
+        "Undo the rename, and install the generation that is asked for.",
+        "That it loads proves nothing: structures and calls differ between generations.",
+    ),
+    "conflict": Code(
+        "Import order, two OpenMP runtimes, static TLS, a symbol clash",
+        "Each part works alone, but not in this order in one process.",
+        "Change the import order, or keep the two in separate processes. For static TLS, preload "
+        "the exact file that the message names.",
+        "KMP_DUPLICATE_LIB_OK=TRUE hides the check, and can give silently wrong results.",
+    ),
+    "host-runtime": Code(
+        "glibc, libstdc++, the MSVC runtime, executable stack, CPU features",
+        "The binary needs more of the system than the system has. The GPU libraries are not at "
+        "fault.",
+        "For libstdc++ or the MSVC runtime, update the copy that is named. For glibc, use another "
+        "build of the package, or a newer system or container.",
+        "Never replace glibc or libstdc++ by hand: the system may not start again.",
+    ),
+    "unsupported-build": Code(
+        "A CPU-only build, or no code for this GPU",
+        "No library can help: the package itself was built without what is needed. TensorFlow "
+        "2.10 is the last release with GPU support on native Windows.",
+        "Install another build of the package.",
+        "Reinstalling CUDA or cuDNN changes nothing.",
+    ),
+    "os-limit": Code(
+        "Address space, page file, noexec, permissions, policy",
+        "The file is intact, and the system refuses to read or map it.",
+        "Lift the limit, or move the environment to where it does not apply.",
+        "Reinstalling in the same place changes nothing.",
+    ),
+    "driver-missing": Code(
+        "The NVIDIA driver's library was not found",
+        "libcuda.so.1 (nvcuda.dll on Windows) comes with the driver, never with a toolkit, a "
+        "wheel or a conda package. Login nodes, image builds and containers started without GPU "
+        "access do not have it.",
+        "Install the driver on the host, start the container with --gpus all, or move to a GPU "
+        "node. In an image build, pass --assume-driver.",
+        "Do not link the toolkit's stubs/libcuda.so as libcuda.so.1, and do not install a driver "
+        "inside a container or inside WSL.",
+    ),
+    "driver-too-old": Code(
+        "The driver is older than the framework's CUDA needs",
+        "From CUDA 11 on, any driver of the same major will do; before that, the driver must "
+        "support the exact release. The 'CUDA Version' that nvidia-smi prints is the newest that "
+        "the driver supports, not an installed toolkit.",
+        "Upgrade the driver, or install a build of the framework for an older CUDA.",
+        "Installing another toolkit changes nothing.",
+    ),
+    "path-entry": Code(
+        "A path variable entry that cannot work as meant",
+        "The loader takes each entry literally: quotes, ~, variables and spaces are not expanded "
+        "or removed, a file is not a folder, and subfolders are not searched. On Linux an empty "
+        "entry means the current folder.",
+        "Correct the entry where it is set.",
+        "`export LD_LIBRARY_PATH=DIR:$LD_LIBRARY_PATH` leaves an empty entry when the variable "
+        "was unset.",
+    ),
+    "load-failed": Code(
+        "The real load failed, crashed or hung, and no other code explains it",
+        "ldscope loads libraries in a child process, so a crash or a hang costs only that "
+        "library. The loader's or the library's own words are shown.",
+        "Reinstall the package that owns the file. On a slow network disk, raise --timeout.",
+    ),
+    "prediction-differs": Code(
+        "The real loader chose another file than the model",
+        "This is a bug in ldscope, or something that it does not model, such as an LD_AUDIT "
+        "library. The other findings follow what the real loader did.",
+        "Please report it, with the output of `ldscope check --json`.",
+    ),
+}

@@ -1,0 +1,50 @@
+"""Findings and fixes, as users and programs receive them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+ERROR, WARNING, NOTE = "error", "warning", "note"
+SEVERITIES = (ERROR, WARNING, NOTE)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    role: str
+    """One word: needs, loads, hidden, effect, says..."""
+    text: str = ""
+    path: str | None = None
+    version: str | None = None
+
+
+@dataclass(frozen=True)
+class Fix:
+    """Run `commands`, then set `env` (None unsets). `paste` is both, spelt for `shell`."""
+
+    summary: str
+    env: dict[str, str | None] = field(default_factory=dict)
+    commands: list[str] = field(default_factory=list)
+    shell: str = "sh"
+    tested: str | None = None
+    paste: list[str] = field(default_factory=list)
+    result: str | None = None
+    """What the trial showed."""
+    caution: str | None = None
+    undo: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    severity: str
+    summary: str
+    libraries: list[str] = field(default_factory=list)
+    paths: list[str] = field(default_factory=list)
+    evidence: list[Evidence] = field(default_factory=list)
+    fixes: list[Fix] = field(default_factory=list)
+    process: int | None = 0
+
+
+def join_words(words: list[str], conjunction: str = "and") -> str:
+    words = list(dict.fromkeys(words))
+    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if words[1:] else "".join(words)

@@ -1,0 +1,68 @@
+"""Whether a file will do for a library."""
+
+from __future__ import annotations
+
+from ldscope.diagnosis.case import Case
+from ldscope.diagnosis.library import Library
+from ldscope.inventory.real_version import Version, own_name, real_version
+from ldscope.nvidia.families import CUDNN
+from ldscope.nvidia.versions import Demand, parse_number
+
+
+def is_renamed(case: Case, library: Library, path: str) -> bool:
+    """The file calls itself another library, or another generation, than was asked for."""
+    if not case.machine.files.binary(path).identity:
+        return False
+    asked, own = library.parsed, own_name(case.machine, path)
+    if asked.stem != own.stem:
+        return True
+    # cuDNN opens its parts by their full version.
+    is_fuller = library.family is CUDNN and asked.suffix.startswith(own.suffix + ".")
+    return bool(asked.suffix and own.suffix) and asked.suffix != own.suffix and not is_fuller
+
+
+def unmet_demand(library: Library, version: Version | None) -> Demand | None:
+    number = version.number if version else ()
+    return next((demand for demand in library.demands if not demand.accepts(number)), None)
+
+
+def is_other_generation(case: Case, library: Library, path: str) -> bool:
+    """For a bare name such as libcudnn.so, which any release answers to."""
+    generation = parse_number(own_name(case.machine, path).suffix)
+    return any(not demand.accepts(generation) for demand in library.demands)
+
+
+def is_fit(case: Case, library: Library, path: str) -> bool:
+    machine = case.machine
+    binary, program = machine.files.binary(path), case.process.executable.binary
+    kind = (binary.format, binary.cpu, binary.bits)
+    if binary.defect or binary.is_program or kind != (program.format, program.cpu, program.bits):
+        return False
+    if is_renamed(case, library, path) or is_link_time_stub(case, path):
+        return False
+    if library.demands and unmet_demand(library, real_version(machine, path)):
+        return False
+    if (front := front_of(case, library)) and are_of_two_releases(
+        front, real_version(machine, path)
+    ):
+        return False
+    return all(map(binary.satisfies, library.wanted()))
+
+
+def front_of(case: Case, part: Library) -> Version | None:
+    """The version of the cuDNN front library whose part this is."""
+    if part.family is not CUDNN or part.is_front:
+        return None
+    fronts = (k.file for k in case.libraries if k.family is CUDNN and k.is_front and k.file)
+    return next((real_version(case.machine, path) for path in fronts), None)
+
+
+def are_of_two_releases(one: Version, other: Version | None) -> bool:
+    places = min(len(one.number), len(other.number), 3) if other else 0
+    return other is not None and one.number[:places] != other.number[:places]
+
+
+def is_link_time_stub(case: Case, path: str) -> bool:
+    """A toolkit's `stubs` folder holds libraries that link and do nothing."""
+    syntax = case.machine.syntax
+    return syntax.name(syntax.parent(case.machine.files.real(path))) == "stubs"

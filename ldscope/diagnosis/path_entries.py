@@ -1,0 +1,94 @@
+"""Entries of the path variable that cannot work as they were meant to."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from ldscope.diagnosis.case import Case
+from ldscope.machine.disk import Kind
+from ldscope.machine.machine import Machine
+
+UNEXPANDED = {
+    "linux": re.compile(r"\$(?!\{?(?:ORIGIN|LIB|PLATFORM)\b)(?:\{(\w+)\}|(\w+))"),
+    "windows": re.compile(r"%(\w+)%()"),
+}
+LIBRARY_FOLDERS = {"linux": ("lib64", "lib", "lib/*-linux-gnu"), "windows": ("bin", "bin/*")}
+
+
+@dataclass(frozen=True)
+class BadEntry:
+    position: int
+    text: str
+    fault: str
+    """Completes "the entry ..."."""
+    meant: str | None
+    """The folder that was probably meant, where one exists."""
+
+
+def bad_entries(case: Case) -> Iterator[BadEntry]:
+    machine, entries = case.machine, case.process.path_entries()
+    sought = {library.name for library in case.libraries if library.family}
+    for position, text in enumerate(entries, 1):
+        if found := _inspect(machine, text, sought):
+            fault, meant = found
+            is_new = meant and not any(
+                machine.files.same(meant, entry) for entry in entries if entry
+            )
+            yield BadEntry(position, text, fault, meant if is_new else None)
+
+
+def _inspect(machine: Machine, text: str, sought: set[str]) -> tuple[str, str | None] | None:
+    files, syntax = machine.files, machine.syntax
+    if not text:
+        is_harmless = machine.system == "windows"
+        return None if is_harmless else ("is empty, which means the current folder", None)
+    kind = files.node(text).kind
+    if kind is Kind.FILE:
+        return "is a file, and only folders are searched", syntax.parent(text)
+    if kind is Kind.DENIED or (kind is Kind.FOLDER and _cannot_enter(machine, text)):
+        return "cannot be read: permission denied", None
+    if kind is Kind.FOLDER:
+
+        def holds_any(folder: str) -> bool:
+            return any(files.is_file(syntax.join(folder, name)) for name in sought)
+
+        patterns = () if holds_any(text) else LIBRARY_FOLDERS[machine.system]
+        inner = (folder for pattern in patterns for folder in files.glob(text, pattern))
+        meant = next(filter(holds_any, inner), None)
+        return ("is the parent of the folder with the libraries", meant) if meant else None
+    # A folder that merely does not exist is normal: images list some just in case.
+    faults, meant = _misspellings(machine, text)
+    return (faults[0], meant if files.is_folder(meant) else None) if faults else None
+
+
+def _cannot_enter(machine: Machine, folder: str) -> bool:
+    return machine.files.node(machine.syntax.join(folder, "any name")).kind is Kind.DENIED
+
+
+def _misspellings(machine: Machine, text: str) -> tuple[list[str], str]:
+    def value(match: re.Match[str]) -> str:
+        return machine.variable(match[1] or match[2]) or "\0"
+
+    repairs: list[tuple[str, Callable[[str], str]]] = [
+        ("has white space around it", str.strip),
+        ("holds quotes, which are taken literally", lambda t: re.sub("^['\"“‘]+|['\"”’]+$", "", t)),  # noqa: RUF001
+        ("starts with ~, which is taken literally", lambda t: _at_home(machine, t)),
+        (
+            "holds a variable that was never expanded",
+            lambda t: UNEXPANDED[machine.system].sub(value, t),
+        ),
+    ]
+    if machine.system != "windows":
+        repairs.append(("holds a backslash", lambda t: t.replace("\\", "").strip()))
+    faults = []
+    for fault, repair in repairs:
+        if (repaired := repair(text)) != text:
+            faults.append(fault)
+            text = repaired
+    return faults, text or "\0"
+
+
+def _at_home(machine: Machine, text: str) -> str:
+    return (machine.home or "\0") + text[1:] if re.match(r"~(?:[/\\]|$)", text) else text

@@ -1,0 +1,1 @@
+"""ELF, read through program headers alone, as the loader reads it."""

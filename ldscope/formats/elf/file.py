@@ -1,0 +1,253 @@
+"""One ELF file as facts."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+
+from ldscope.formats.binary import Binary, Defect, Import, Source, scan_strings
+from ldscope.formats.elf import tags
+from ldscope.formats.elf.layout import CutShort, Layout, Malformed
+from ldscope.formats.elf.relocations import TYPES, UNKNOWN_TYPES, relocations
+from ldscope.formats.elf.symbols import STB_WEAK, Symbol, SymbolTable
+from ldscope.formats.elf.versions import HIDDEN, VersionNeed, Versions
+
+CPUS = {3: "x86", 21: "ppc64", 40: "arm", 62: "x86-64", 183: "aarch64", 243: "riscv"}
+MOST_CODE_BYTES = 4096
+LEA_RSI_RIP = b"\x48\x8d\x35"
+
+
+class Elf(Binary):
+    format = "elf"
+    kind = "ET_NONE"
+    machine = 0
+    header_version_is_current = True
+    has_standard_segment_size = True
+    has_loadable_segments = False
+    is_dynamic = False
+    interpreter: str | None = None
+    rpath: str | None = None
+    runpath: str | None = None
+    flags = 0
+    flags_1 = 0
+    tls_size = 0
+    wants_executable_stack = False
+    has_symbol_versions = False
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(source.size, None)
+        self.ident = source.read(0, 16).ljust(16, b"\0")
+        self.bits = {1: 32, 2: 64}.get(self.ident[4], 0)
+        self.little_endian = self.ident[5] != 2
+        self.defined_versions: set[str] = set()
+        self.version_needs: dict[int, VersionNeed] = {}
+        self.version_names: dict[int, str] = {}
+        self._symbols: SymbolTable | None = None
+        try:
+            self._layout = Layout(source, self.bits or 64, self.little_endian)
+            self._read_headers()
+        except CutShort:
+            self.defect = Defect.CUT_IN_HEADERS
+            return
+        with self._tolerating_damage():
+            self._read_dynamic()
+
+    @contextmanager
+    def _tolerating_damage(self) -> Iterator[None]:
+        """Tables are read on demand, so damage can show late. It becomes the file's defect."""
+        try:
+            yield
+        except Malformed:
+            self.defect = self.defect or Defect.MALFORMED
+
+    def _read_headers(self) -> None:
+        layout = self._layout
+        self.kind = str(layout.header.e_type)
+        self.machine = layout.unpack("H", 18)[0]
+        self.cpu = CPUS.get(self.machine, f"CPU type {self.machine}")
+        self.header_version_is_current = layout.header.e_version == "EV_CURRENT"
+        self.has_standard_segment_size = layout.has_standard_segment_size
+        if self.has_standard_segment_size:
+            layout.read_segments()
+        loads = list(layout.of_kind("PT_LOAD"))
+        self.has_loadable_segments = bool(loads)
+        if any(load.file_size and load.offset + load.file_size > self.size for load in loads):
+            self.defect = Defect.CUT_IN_SEGMENT
+        self.tls_size = sum(tls.memory_size for tls in layout.of_kind("PT_TLS"))
+        stacks = [bool(stack.flags & tags.PF_X) for stack in layout.of_kind("PT_GNU_STACK")]
+        # Only x86 takes a missing PT_GNU_STACK to mean an executable stack.
+        self.wants_executable_stack = stacks[-1] if stacks else self.cpu.startswith("x86")
+        self.is_dynamic = any(dynamic.file_size for dynamic in layout.of_kind("PT_DYNAMIC"))
+        for segment in layout.of_kind("PT_INTERP"):
+            self.interpreter = layout.string_at(segment.offset)
+        self.is_program = self.kind == "ET_EXEC"
+
+    def _read_dynamic(self) -> None:
+        layout = self._layout
+        layout.read_tags()
+        found = layout.tags
+        self.flags = found.get(tags.DT_FLAGS, 0)
+        self.flags_1 = found.get(tags.DT_FLAGS_1, 0)
+        strings = layout.table(tags.DT_STRTAB)
+        if strings is None:
+            return
+        self.identity, self.rpath, self.runpath = (
+            layout.string_at(strings + found[tag]) if tag in found else None
+            for tag in (tags.DT_SONAME, tags.DT_RPATH, tags.DT_RUNPATH)
+        )
+        if self.runpath is not None:
+            self.rpath = None
+        self.needed = tuple(
+            layout.string_at(strings + value)
+            for tag, value in layout.repeated_tags
+            if tag == tags.DT_NEEDED
+        )
+        # Old linkers leave a position-independent program unmarked.
+        unmarked_program = self.interpreter is not None and self.identity is None
+        self.is_program |= bool(self.flags_1 & tags.DF_1_PIE) or unmarked_program
+        versions = Versions(layout, strings)
+        self.defined_versions, self.version_needs = versions.defined, versions.needs
+        self.version_names = versions.names
+        self.has_symbol_versions = tags.DT_VERSYM in found
+        if (symbols := layout.table(tags.DT_SYMTAB)) is not None:
+            self._symbols = SymbolTable(layout, strings, symbols)
+
+    @property
+    def binds_now(self) -> bool:
+        by_flag = self.flags & tags.DF_BIND_NOW or self.flags_1 & tags.DF_1_NOW
+        return bool(by_flag) or tags.DT_BIND_NOW in self._layout.tags
+
+    @property
+    def is_symbolic(self) -> bool:
+        return bool(self.flags & tags.DF_SYMBOLIC) or tags.DT_SYMBOLIC in self._layout.tags
+
+    @property
+    def skips_default_folders(self) -> bool:
+        return bool(self.flags_1 & tags.DF_1_NODEFLIB)
+
+    def definitions(self, name: str) -> list[Symbol]:
+        try:
+            return self._symbols.named(name) if self._symbols else []
+        except Malformed:
+            self.defect = self.defect or Defect.MALFORMED
+            return []
+
+    def exports(self, name: str) -> bool:
+        return any(symbol.section for symbol in self.definitions(name))
+
+    def satisfies(self, wanted: Import) -> bool:
+        has_version = wanted.version is None or wanted.version in self.defined_versions
+        if not wanted.name:
+            return has_version
+        return self.exports(wanted.name) and (has_version or not self.defined_versions)
+
+    def _as_import(self, table: SymbolTable, symbol: Symbol) -> Import:
+        need = self.version_needs.get(symbol.version & ~HIDDEN)
+        library, version = (need.library, need.name) if need else (None, None)
+        return Import(table.name_of(symbol), library, version, symbol.binding == STB_WEAK)
+
+    @cached_property
+    def _imports(self) -> list[Import]:
+        found: list[Import] = []
+        if table := self._symbols:
+            with self._tolerating_damage():
+                found += (self._as_import(table, symbol) for symbol in table.undefined())
+        return found
+
+    def imports(self) -> Sequence[Import]:
+        return self._imports
+
+    @cached_property
+    def _relocated(self) -> dict[int, set[int]]:
+        """The relocation types used with each symbol index, in order of first use."""
+        types: dict[int, set[int]] = {}
+        with self._tolerating_damage():
+            for index, kind in relocations(self._layout):
+                types.setdefault(index, set()).add(kind)
+        return types
+
+    def _relocated_symbols(self) -> Iterator[tuple[SymbolTable, Symbol, set[int]]]:
+        if table := self._symbols:
+            with self._tolerating_damage():
+                for index, kinds in self._relocated.items():
+                    yield table, table.at(index), kinds
+
+    def references(self) -> dict[Import, bool]:
+        """Imports that a relocation uses, in order, each with whether it is only ever called."""
+        call = {TYPES.get(self.cpu, UNKNOWN_TYPES).jump_slot}
+        return {
+            self._as_import(table, symbol): kinds == call
+            for table, symbol, kinds in self._relocated_symbols()
+            if symbol.name_at and not symbol.section
+        }
+
+    def copied_imports(self) -> list[Import]:
+        """A program defines the library data that it uses, and fills it from the library."""
+        copy = TYPES.get(self.cpu, UNKNOWN_TYPES).copy
+        return [
+            self._as_import(table, symbol)
+            for table, symbol, kinds in self._relocated_symbols()
+            if copy in kinds
+        ]
+
+    @cached_property
+    def static_tls_size(self) -> int:
+        """Bytes of its own thread-local data that must fit in the static block."""
+        if not self.tls_size or (self.cpu == "x86-64" and not self.flags & tags.DF_STATIC_TLS):
+            return 0
+        static = TYPES.get(self.cpu, UNKNOWN_TYPES).static_tls
+        uses_own = any(
+            static in kinds and (symbol.section or not symbol.name_at)
+            for _, symbol, kinds in self._relocated_symbols()
+        )
+        return self.tls_size if uses_own else 0
+
+    def _string_table(self) -> tuple[int, int]:
+        with self._tolerating_damage():
+            if (start := self._layout.table(tags.DT_STRTAB)) is not None:
+                return start, start + self._layout.tags.get(tags.DT_STRSZ, 0)
+        return 0, 0
+
+    def exported_names(self, pattern: str) -> list[str]:
+        if not self._symbols:
+            return []
+        names = set(scan_strings(self._layout.source, *self._string_table(), pattern))
+        # A linker stores a name that ends another only once, so a match may hide more.
+        starts = re.compile(f"(?=({pattern})$)")
+        names |= {tail[1] for name in names for tail in starts.finditer(name)}
+        return sorted(name for name in names if self.exports(name))
+
+    def strings(self, pattern: str) -> list[str]:
+        if not self.has_loadable_segments:
+            return []
+        table_start, table_end = self._string_table()
+        found: set[str] = set()
+        for segment in self._layout.of_kind("PT_LOAD"):
+            if not segment.flags & tags.PF_W:
+                start, end = segment.offset, segment.offset + segment.file_size
+                for span in (start, min(end, table_start)), (max(start, table_end), end):
+                    found.update(scan_strings(self._layout.source, *span, pattern))
+        return sorted(found)
+
+    def code(self, function: str) -> bytes:
+        with self._tolerating_damage():
+            for symbol in self.definitions(function):
+                if symbol.section:
+                    size = min(symbol.size or 32, MOST_CODE_BYTES)
+                    return self._layout.source.read(self._layout.offset_of(symbol.value), size)
+        return b""
+
+    def string_returned_by(self, function: str) -> str | None:
+        """The literal from which a short x86-64 function builds the std::string it returns."""
+        code = self.code(function)
+        if self.cpu != "x86-64" or len(code) > 128 or code.count(LEA_RSI_RIP) != 1:
+            return None
+        operand = code.index(LEA_RSI_RIP) + len(LEA_RSI_RIP)
+        distance = int.from_bytes(code[operand : operand + 4], "little", signed=True)
+        address = self.definitions(function)[0].value + operand + 4 + distance
+        try:
+            return self._layout.string_at(self._layout.offset_of(address))
+        except Malformed:
+            return None

@@ -1,0 +1,105 @@
+"""The two hash tables that turn a symbol's name into its candidate indexes."""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+
+from ldscope.formats.binary import encode
+from ldscope.formats.elf.layout import Layout, Malformed
+
+NATIVE_ORDER = "<" if array("H", b"\1\0")[0] == 1 else ">"
+MOST_TABLE_BYTES = 64 << 20
+
+
+def read_words(layout: Layout, kind: str, offset: int, count: int) -> array[int]:
+    words = array(kind)
+    if count * words.itemsize > MOST_TABLE_BYTES:
+        raise Malformed
+    words.frombytes(layout.read(offset, count * words.itemsize))
+    if layout.order != NATIVE_ORDER:
+        words.byteswap()
+    return words
+
+
+@lru_cache(maxsize=64)
+def gnu_hash(name: str) -> int:
+    value = 5381
+    for byte in encode(name):
+        value = (value * 33 + byte) & 0xFFFFFFFF
+    return value
+
+
+def sysv_hash(name: str) -> int:
+    value = 0
+    for byte in encode(name):
+        value = ((value << 4) + byte) & 0xFFFFFFFF
+        value = (value ^ (value & 0xF0000000) >> 24) & 0x0FFFFFFF
+    return value
+
+
+class GnuHash:
+    def __init__(self, layout: Layout, offset: int) -> None:
+        bucket_count, self._first, bloom_count, self._shift = layout.unpack("4I", offset)
+        self._layout = layout
+        self._bits = layout.bits
+        offset += 16
+        self._bloom = read_words(layout, "Q" if layout.bits == 64 else "I", offset, bloom_count)
+        offset += bloom_count * layout.bits // 8
+        self._buckets = read_words(layout, "I", offset, bucket_count)
+        self._chain_at = offset + 4 * bucket_count
+
+    @cached_property
+    def symbol_count(self) -> int | None:
+        """None when nothing is hashed, since linkers then write no true count."""
+        last = max(self._buckets, default=0)
+        if not last or last < self._first:
+            return None
+        while not self._layout.unpack("I", self._chain_at + 4 * (last - self._first))[0] & 1:
+            last += 1
+            if 4 * last > MOST_TABLE_BYTES:
+                raise Malformed
+        return last + 1
+
+    @cached_property
+    def _chain(self) -> array[int]:
+        count = (self.symbol_count or self._first) - self._first
+        return read_words(self._layout, "I", self._chain_at, count)
+
+    def candidates(self, name: str) -> list[int]:
+        if not self._bloom or not self._buckets:
+            return []
+        value, bits = gnu_hash(name), self._bits
+        word = self._bloom[value // bits & (len(self._bloom) - 1)]
+        if not word >> value % bits & word >> (value >> self._shift) % bits & 1:
+            return []
+        index = self._buckets[value % len(self._buckets)]
+        found: list[int] = []
+        if not index or index < self._first:
+            return found
+        chain = self._chain
+        for position in range(index - self._first, len(chain)):
+            if (chain[position] ^ value) >> 1 == 0:
+                found.append(position + self._first)
+            if chain[position] & 1:
+                break
+        return found
+
+
+class SysvHash:
+    def __init__(self, layout: Layout, offset: int) -> None:
+        bucket_count, count = layout.unpack("2I", offset)
+        self.symbol_count: int | None = count
+        self._buckets = read_words(layout, "I", offset + 8, bucket_count)
+        self._chain = read_words(layout, "I", offset + 8 + 4 * bucket_count, count)
+
+    def candidates(self, name: str) -> Iterator[int]:
+        if not self._buckets:
+            return
+        index = self._buckets[sysv_hash(name) % len(self._buckets)]
+        seen = set()
+        while 0 < index < len(self._chain) and index not in seen:
+            seen.add(index)
+            yield index
+            index = self._chain[index]

@@ -1,0 +1,112 @@
+"""The ELF header, the program headers and the dynamic tags."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, NamedTuple
+
+from elftools.elf.structs import ELFStructs
+
+from ldscope.formats.binary import Source, decode, read_string
+
+MOST_DYNAMIC_BYTES = 1 << 20
+
+
+class Malformed(Exception):
+    """The file contradicts itself."""
+
+
+class CutShort(Malformed):
+    """The file ends before the structure does."""
+
+
+class Segment(NamedTuple):
+    kind: str
+    flags: int
+    offset: int
+    address: int
+    file_size: int
+    memory_size: int
+
+
+@cache
+def structs_for(bits: int, little_endian: bool) -> Any:
+    structs: Any = ELFStructs(little_endian=little_endian, elfclass=bits)
+    structs.create_basic_structs()
+    structs.create_advanced_structs()
+    return structs
+
+
+class Layout:
+    """Where things are in one ELF file."""
+
+    def __init__(self, source: Source, bits: int, little_endian: bool) -> None:
+        self.source = source
+        self.bits = bits
+        self.order = "<" if little_endian else ">"
+        self.structs = structs_for(bits, little_endian)
+        self.header = self.parse("Elf_Ehdr", 0)
+        self.segments: list[Segment] = []
+        self.tags: dict[int, int] = {}
+        self.repeated_tags: list[tuple[int, int]] = []
+
+    def read(self, offset: int, size: int) -> bytes:
+        if offset < 0 or size < 0 or offset + size > self.source.size:
+            raise CutShort
+        data = self.source.read(offset, size)
+        if len(data) < size:
+            raise CutShort
+        return data
+
+    def parse(self, name: str, offset: int) -> Any:
+        record = getattr(self.structs, name)
+        return record.parse(self.read(offset, record.sizeof()))
+
+    def unpack(self, fields: str, offset: int) -> tuple[int, ...]:
+        fields = self.order + fields
+        return struct.unpack(fields, self.read(offset, struct.calcsize(fields)))
+
+    @property
+    def has_standard_segment_size(self) -> bool:
+        return bool(self.header.e_phentsize == self.structs.Elf_Phdr.sizeof())
+
+    def read_segments(self) -> None:
+        start, size = self.header.e_phoff, self.header.e_phentsize
+        if start + size * self.header.e_phnum > self.source.size:
+            raise CutShort
+        for index in range(self.header.e_phnum):
+            p = self.parse("Elf_Phdr", start + index * size)
+            self.segments.append(
+                Segment(p.p_type, p.p_flags, p.p_offset, p.p_vaddr, p.p_filesz, p.p_memsz)
+            )
+
+    def of_kind(self, kind: str) -> Iterator[Segment]:
+        return (segment for segment in self.segments if segment.kind == kind)
+
+    def read_tags(self) -> None:
+        fields = struct.Struct(self.order + ("qQ" if self.bits == 64 else "iI"))
+        for segment in self.of_kind("PT_DYNAMIC"):
+            if not segment.file_size:
+                continue
+            size = min(segment.file_size, MOST_DYNAMIC_BYTES)
+            data = self.read(self.offset_of(segment.address), size - size % fields.size)
+            for tag, value in fields.iter_unpack(data):
+                if tag == 0:
+                    break
+                self.tags[tag] = value
+                self.repeated_tags.append((tag, value))
+
+    def offset_of(self, address: int) -> int:
+        for segment in self.of_kind("PT_LOAD"):
+            if segment.address <= address < segment.address + segment.file_size:
+                return address - segment.address + segment.offset
+        raise Malformed
+
+    def table(self, tag: int) -> int | None:
+        """The file offset of the table that a dynamic tag points to."""
+        return self.offset_of(self.tags[tag]) if tag in self.tags else None
+
+    def string_at(self, offset: int) -> str:
+        return decode(read_string(self.source, offset))

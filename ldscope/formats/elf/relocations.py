@@ -1,0 +1,48 @@
+"""Relocations: they say which symbols the loader really looks up, in what order, and when."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ldscope.formats.elf import tags
+from ldscope.formats.elf.layout import Layout
+
+ENTRIES_AT_A_TIME = 1 << 15
+
+
+class RelocationTypes(NamedTuple):
+    copy: int
+    jump_slot: int
+    static_tls: int
+
+
+TYPES = {
+    "x86-64": RelocationTypes(copy=5, jump_slot=7, static_tls=18),
+    "x86": RelocationTypes(copy=5, jump_slot=7, static_tls=14),
+    "aarch64": RelocationTypes(copy=1024, jump_slot=1026, static_tls=1030),
+    "ppc64": RelocationTypes(copy=19, jump_slot=21, static_tls=73),
+}
+UNKNOWN_TYPES = RelocationTypes(-1, -1, -1)
+
+
+def relocations(layout: Layout) -> Iterator[tuple[int, int]]:
+    """(symbol index, type) in the order applied, less the leading relative ones."""
+    plt_has_addends = layout.tags.get(tags.DT_PLTREL) == tags.DT_RELA
+    word, shift = ("Q", 32) if layout.bits == 64 else ("I", 8)
+    for table, size_tag, has_addends in (
+        (tags.DT_REL, tags.DT_RELSZ, False),
+        (tags.DT_RELA, tags.DT_RELASZ, True),
+        (tags.DT_JMPREL, tags.DT_PLTRELSZ, plt_has_addends),
+    ):
+        entry = struct.Struct(layout.order + word * (3 if has_addends else 2))
+        count = layout.tags.get(size_tag, 0) // entry.size
+        start = layout.table(table) if count else None
+        if start is None:
+            continue
+        relative = layout.tags.get(tags.DT_RELACOUNT, 0) if table == tags.DT_RELA else 0
+        for first in range(relative, count, ENTRIES_AT_A_TIME):
+            size = min(ENTRIES_AT_A_TIME, count - first) * entry.size
+            for fields in entry.iter_unpack(layout.read(start + first * entry.size, size)):
+                yield fields[1] >> shift, fields[1] & (1 << shift) - 1

@@ -1,0 +1,85 @@
+"""What package managers write down about the files that they install."""
+
+from __future__ import annotations
+
+import csv
+import json
+import re
+from typing import NamedTuple
+
+from ldscope.formats.binary import decode
+
+BINARY_MARK = re.compile(r"\.(?:so|dll|pyd|DLL)\b")
+
+
+class RecordedFile(NamedTuple):
+    digest: str | None
+    size: int | None
+
+
+class CondaRecord(NamedTuple):
+    name: str
+    version: str
+    depends: tuple[str, ...]
+    binaries: frozenset[str]
+    unpacked_in: str | None
+
+
+def _binary_lines(data: bytes) -> list[str]:
+    return [line for line in decode(data).splitlines() if BINARY_MARK.search(line)]
+
+
+def wheel_record(data: bytes) -> dict[str, RecordedFile]:
+    """The binaries in a RECORD file, by their path below site-packages."""
+    files = {}
+    for line in _binary_lines(data):
+        try:
+            path, digest, size = next(csv.reader([line]))
+        except (csv.Error, ValueError):
+            continue
+        is_number = size.isascii() and size.isdigit() and len(size) < 20
+        files[path.replace("\\", "/")] = RecordedFile(
+            digest or None, int(size) if is_number else None
+        )
+    return files
+
+
+def wheel_requirements(data: bytes) -> list[str]:
+    """The Requires-Dist lines of a METADATA file."""
+    headers = decode(data).replace("\r\n", "\n").split("\n\n", 1)[0]
+    return re.findall(r"^Requires-Dist:\s*(.*)$", headers, re.MULTILINE)
+
+
+def conda_record(data: bytes) -> CondaRecord | None:
+    """A file in conda-meta, or an unpacked package's info/index.json."""
+    try:
+        record = json.loads(data)
+        unpacked_in = record.get("extracted_package_dir")
+        return CondaRecord(
+            str(record["name"]),
+            str(record["version"]),
+            tuple(map(str, record.get("depends") or ())),
+            frozenset(
+                path.replace("\\", "/")
+                for path in record.get("files") or ()
+                if BINARY_MARK.search(path)
+            ),
+            unpacked_in if isinstance(unpacked_in, str) else None,
+        )
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        return None
+
+
+def dpkg_libraries(data: bytes) -> frozenset[str]:
+    return frozenset(_binary_lines(data)) if b".so" in data else frozenset()
+
+
+def dpkg_versions(data: bytes) -> dict[str, str]:
+    """Package versions from /var/lib/dpkg/status."""
+    versions, package = {}, ""
+    for field, value in re.findall(rb"\n(Package|Version): (\S+)", b"\n" + data):
+        if field == b"Package":
+            package = decode(value)
+        else:
+            versions[package] = decode(value)
+    return versions

@@ -1,0 +1,55 @@
+"""Facts from source and configuration files, read without running them."""
+
+from __future__ import annotations
+
+import ast
+import re
+import warnings
+from typing import Any
+
+from ldscope.formats.binary import decode
+
+DEFINE = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)[ \t]+(\S.*?)\s*$", re.MULTILINE)
+NOT_A_LITERAL = (ValueError, TypeError, SyntaxError, MemoryError, RecursionError)
+
+
+def c_defines(data: bytes) -> dict[str, str]:
+    """A header's simple macros, with the quotes taken off strings."""
+    return {name: value.strip('"') for name, value in DEFINE.findall(decode(data))}
+
+
+def python_constants(data: bytes) -> dict[str, Any]:
+    """A module's top-level literals. `OrderedDict([...])` counts as a dict."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            module = ast.parse(data)
+    except NOT_A_LITERAL:
+        return {}
+    constants = {}
+    for statement in module.body:
+        if isinstance(statement, ast.Assign):
+            target = statement.targets[0]
+        elif isinstance(statement, ast.AnnAssign):
+            target = statement.target
+        else:
+            continue
+        value = statement.value
+        if isinstance(target, ast.Name) and value is not None:
+            try:
+                if isinstance(value, ast.Call) and ast.unparse(value.func).endswith("OrderedDict"):
+                    constants[target.id] = dict(ast.literal_eval(value.args[0]))
+                else:
+                    constants[target.id] = ast.literal_eval(value)
+            except (*NOT_A_LITERAL, IndexError):
+                continue
+    return constants
+
+
+def preload_names(data: bytes) -> list[str]:
+    """The names in /etc/ld.so.preload."""
+    return re.findall(r"[^\s:]+", re.sub(r"#.*", "", decode(data)))
+
+
+def lines(data: bytes) -> list[str]:
+    return [line.strip() for line in decode(data).splitlines() if line.strip()]

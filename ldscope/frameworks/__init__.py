@@ -1,0 +1,1 @@
+"""What each framework's import does to the loader, and what it demands."""

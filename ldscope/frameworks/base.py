@@ -1,0 +1,112 @@
+"""What a framework module provides, and the process that it drives."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ldscope.inventory.owners import Owner
+from ldscope.loaders.process import Module, Opening, Process
+from ldscope.machine.machine import Machine
+from ldscope.nvidia.versions import Demand, Number
+
+
+@dataclass(frozen=True)
+class Fact:
+    name: str
+    value: str
+    source: str
+
+
+@dataclass(frozen=True)
+class Need:
+    """Why a call to the loader is made."""
+
+    required: bool
+    source: str
+    effect: str = ""
+    """What the user sees when it fails."""
+
+
+class SymbolUse(NamedTuple):
+    name: str
+    via: str
+    """`import`, `stub` or `string`."""
+    holder: str
+
+
+@dataclass
+class Run:
+    """One process importing its targets and then using the GPU."""
+
+    process: Process
+    needs: dict[Opening, tuple[Target, Need]] = field(default_factory=dict)
+    passed_over: set[Opening] = field(default_factory=set)
+    """Tries at one of several names, whose failure means nothing."""
+
+    def record(self, target: Target, opening: Opening, need: Need) -> Opening:
+        self.needs[opening] = target, need
+        return opening
+
+    def first_of(
+        self,
+        target: Target,
+        names: Sequence[str],
+        attempt: Callable[[str], Opening],
+        need: Need,
+        usual: str,
+    ) -> Opening:
+        """Tries names until one loads. If none does, the one found, or the `usual`, is at fault."""
+        tried = []
+        for name in names:
+            tried.append(self.record(target, attempt(name), need))
+            if tried[-1].module:
+                break
+        kept = max(tried, key=lambda o: (bool(o.module), bool(o.lookups[0].path), o.name == usual))
+        self.passed_over.update(opening for opening in tried if opening is not kept)
+        return kept
+
+
+class Target(ABC):
+    """Something that can be imported or loaded: a framework, another package, a file."""
+
+    title: str
+    version: str | None = None
+    owner: Owner | None = None
+    cuda: Number = ()
+    """The CUDA release that it was built for."""
+    cpu_only: str | None = None
+    """Why this build cannot use a GPU at all."""
+    is_framework = True
+    gpu_extra: str | None = None
+    """The pip extra that brings its CUDA libraries."""
+
+    def __init__(self, machine: Machine, name: str, folder: str) -> None:
+        self.machine = machine
+        self.name = name
+        self.folder = folder
+        self.facts: list[Fact] = []
+        self.demands: dict[str, Demand] = {}
+        """By library family."""
+
+    @abstractmethod
+    def on_import(self, run: Run) -> None: ...
+
+    def on_use(self, run: Run) -> None:  # noqa: B027
+        """What happens at the first use of the GPU, after every import."""
+
+    def indirect_uses(self, only: str | None = None) -> Iterable[SymbolUse]:
+        """The CUDA symbols that it reaches without importing them; or just the one named."""
+        return ()
+
+    def path(self, *parts: str) -> str:
+        return self.machine.syntax.join(self.folder, *parts)
+
+    def holds(self, module: Module) -> bool:
+        files = self.machine.files
+        return files.syntax.below(files.real(self.folder), files.real(module.path)) is not None
+
+    def note(self, name: str, value: object, source: str) -> None:
+        self.facts.append(Fact(name, str(value), source))

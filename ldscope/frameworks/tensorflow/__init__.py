@@ -1,0 +1,1 @@
+"""TensorFlow, from 0.7 on."""

@@ -1,0 +1,164 @@
+"""How an installed TensorFlow was built, read from its headers, metadata and binaries."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, NamedTuple
+
+from ldscope.errors import LdscopeError
+from ldscope.formats.sources import c_defines, python_constants
+from ldscope.frameworks.tensorflow import releases
+from ldscope.inventory.owners import Owner, conda_records, distributions, owner_of
+from ldscope.machine.machine import Machine
+from ldscope.nvidia.names import parse_name, toolkit_suffix
+from ldscope.nvidia.versions import Number, dotted, parse_number
+
+ENTRY_POINTS = ("python/_pywrap_tensorflow_internal", "python/_pywrap_tensorflow")
+CUDA_CONFIGS = (
+    "include/external/local_config_cuda/cuda/cuda/cuda_config.h",
+    "include/third_party/gpus/cuda/cuda_config.h",
+    "include/external/*local_config_cuda/cuda/cuda/cuda_config.h",
+)
+CUDNN_HEADERS = (
+    "include/third_party/gpus/cudnn/include/cudnn_version.h",
+    "include/external/*cuda_cudnn*/include/cudnn_version.h",
+)
+TENSORRT_CONFIG = "include/external/local_config_tensorrt/tensorrt/include/tensorrt_config.h"
+VERSION_HEADERS = ("include/tensorflow/core/public/version.h",)
+FIXED_SUFFIXES = {"cuda": "1", "nvidia-ml": "1", "nccl": "2", "nvshmem_host": "3"}
+SHARED_MACROS = {"cublasLt": "CUBLAS", "nvrtc": "CUDART"}
+DISTRIBUTION = re.compile(r"(?:tensorflow|tf-nightly)(?:-(?:gpu|cpu|intel|aarch64|cpu-aws))?")
+OLD_SUFFIX_FUNCTION = "_ZN9perftools8gputools8internal{}Ev"
+
+
+class Known(NamedTuple):
+    value: Any
+    source: str
+
+
+class Build:
+    def __init__(self, machine: Machine, package: str) -> None:
+        self._machine = machine
+        files, syntax = machine.files, machine.syntax
+        # From 1.15 to 2.1 the binaries live in a second package.
+        entries = [
+            path
+            for folder in (package, f"{package}_core")
+            for stem in ENTRY_POINTS
+            for extension in (".so", ".pyd")
+            if files.node(path := syntax.join(folder, stem + extension)).identity
+        ]
+        if not entries:
+            message = f"{package} has no python/_pywrap_tensorflow library: reinstall TensorFlow"
+            raise LdscopeError("bad-target", message)
+        self.entry = entries[0]
+        self.folder = syntax.parent(syntax.parent(self.entry))
+        self.info = self._build_info()
+        self.config = self._defines(CUDA_CONFIGS)
+        self.owner = self._owner()
+        self.version = self._version()
+        self.release: Number = parse_number(self.version.value) or (
+            releases.NEWEST if "internal" in syntax.name(self.entry) else (1, 0)
+        )
+
+    def _defines(self, patterns: tuple[str, ...]) -> dict[str, str]:
+        files = self._machine.files
+        paths = (path for pattern in patterns for path in files.glob(self.folder, pattern))
+        return next(filter(None, (files.parsed(path, c_defines) for path in paths)), {})
+
+    def _build_info(self) -> dict[str, Any]:
+        path = self._machine.syntax.join(self.folder, "python/platform/build_info.py")
+        constants = self._machine.files.parsed(path, python_constants)
+        nested = constants.get("build_info")
+        return nested if isinstance(nested, dict) else constants
+
+    def _owner(self) -> Owner | None:
+        installed = distributions(self._machine.files, self._machine.syntax.parent(self.folder))
+        named = (found.owner for found in installed if DISTRIBUTION.fullmatch(found.name))
+        return owner_of(self._machine, self.entry) or next(named, None)
+
+    def _version(self) -> Known:
+        if self.owner:
+            return Known(self.owner.version, f"the record of {self.owner}")
+        defines = self._defines(VERSION_HEADERS)
+        parts = [defines.get(f"TF_{part}_VERSION", "") for part in ("MAJOR", "MINOR", "PATCH")]
+        return Known(".".join(parts) if all(parts) else None, "version.h")
+
+    def _stated(self, macro: str, *keys: str) -> Known | None:
+        if value := self.config.get(f"TF_{macro}_VERSION"):
+            return Known(value, "cuda_config.h")
+        stated = (self.info[key] for key in keys if self.info.get(key))
+        return next((Known(str(value), "build_info.py") for value in stated), None)
+
+    def cuda(self, linked: list[str]) -> Known:
+        if stated := self._stated("CUDA", "cuda_version", "cuda_version_number"):
+            return Known(_release_number(stated.value), stated.source)
+        for name in linked:
+            if parse_name(name).stem == "cudart":
+                suffix = parse_name(name).suffix
+                number = _release_number(suffix if ".so" in name else f"64_{suffix}")
+                return Known(number, f"its link to {name}")
+        row = releases.tested_build(self.release)
+        return Known(row.cuda if row else (), releases.SOURCE)
+
+    def suffix(self, key: str, cuda: Known) -> Known | None:
+        """The end of the file name by which a library is opened."""
+        if key in FIXED_SUFFIXES:
+            return Known(FIXED_SUFFIXES[key], "the name that NVIDIA gives it")
+        if key.startswith("nvinfer"):
+            defined = self._defines((TENSORRT_CONFIG,)).get("TF_TENSORRT_VERSION")
+            major = defined or releases.tensorrt_major(self.release)
+            return (
+                Known(major, "tensorrt_config.h" if defined else releases.SOURCE) if major else None
+            )
+        if self.release < (1, 1) and (old := self._suffix_in_code(key)):
+            return old
+        if key == "cudnn":
+            row = releases.tested_build(self.release)
+            from_table = Known(str(row.cudnn[0]), releases.SOURCE) if row else None
+            return self._stated("CUDNN", "cudnn_version", "cudnn_version_number") or from_table
+        if stated := self._stated(SHARED_MACROS.get(key, key.upper())):
+            return stated
+        suffix = toolkit_suffix(key, cuda.value)
+        return Known(suffix, f"CUDA {dotted(cuda.value)}, from {cuda.source}") if suffix else None
+
+    def _suffix_in_code(self, key: str) -> Known | None:
+        function = "GetCudnnVersion" if key == "cudnn" else "GetCudaVersion"
+        symbol = OLD_SUFFIX_FUNCTION.format(f"{len(function)}{function}")
+        suffix = self._machine.files.binary(self.entry).string_returned_by(symbol)
+        if suffix is not None:
+            return Known(suffix, f"the code of its {function}")
+        is_bare = self.release < (1, 0) and self._machine.system != "windows" and not self.config
+        return Known("", "the default of releases before 1.0") if is_bare else None
+
+    def cudnn(self, major: Number, cuda: Number) -> Known:
+        """The cuDNN that it was compiled against, to as many places as can be told."""
+        defines = self._defines(CUDNN_HEADERS)
+        parts = (defines.get(f"CUDNN_{part}", "") for part in ("MAJOR", "MINOR", "PATCHLEVEL"))
+        candidates = [Known(parse_number(".".join(parts)), "cudnn_version.h")]
+        if self.owner and self.owner.manager == "conda":
+            candidates += self._conda_pins(self.owner)
+        elif (row := releases.tested_build(self.release)) and row.cuda == cuda[:2]:
+            # Another CUDA means somebody's own build, of which the table knows nothing.
+            candidates.append(Known(row.cudnn, releases.SOURCE))
+        fitting = (c for c in candidates if c.value and major in (c.value[:1], ()))
+        return next(fitting, Known(major, "the name of the library"))
+
+    def _conda_pins(self, owner: Owner) -> list[Known]:
+        """conda pins a dependency to at least the version that the package was built with."""
+        files = self._machine.files
+        return [
+            Known(parse_number(match[1])[:3], f"the dependencies of {owner}")
+            for prefix in self._machine.syntax.ancestors(files.real(self.entry))
+            for record in conda_records(files, prefix, f"{owner.name}-[0-9]*")
+            for depend in record.depends
+            if (match := re.match(r"(?:lib)?cudnn [>=]*([0-9.]+)", depend))
+        ]
+
+
+def _release_number(text: str) -> Number:
+    """Windows builds write CUDA 10.1 as "64_101"."""
+    if text.startswith("64_"):
+        digits = text[3:]
+        text = f"{digits[:-1]}.{digits[-1]}" if len(digits) > 1 else digits
+    return parse_number(text)

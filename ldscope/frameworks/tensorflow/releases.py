@@ -1,0 +1,59 @@
+"""What TensorFlow's official builds were made with. Used only for what a wheel does not say."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ldscope.nvidia.versions import Match, Number
+
+
+class Releases(NamedTuple):
+    first: Number
+    last: Number
+    cuda: Number
+    cudnn: Number
+
+
+TESTED_BUILDS = (
+    Releases((0, 12), (1, 2), (8, 0), (5, 1)),
+    Releases((1, 3), (1, 4), (8, 0), (6, 0)),
+    Releases((1, 5), (1, 12), (9, 0), (7,)),
+    Releases((1, 13), (2, 0), (10, 0), (7, 4)),
+    Releases((2, 1), (2, 3), (10, 1), (7, 6)),
+    Releases((2, 4), (2, 4), (11, 0), (8, 0)),
+    Releases((2, 5), (2, 11), (11, 2), (8, 1)),
+    Releases((2, 12), (2, 13), (11, 8), (8, 6)),
+    Releases((2, 14), (2, 14), (11, 8), (8, 7)),
+    Releases((2, 15), (2, 15), (12, 2), (8, 9)),
+    Releases((2, 16), (2, 17), (12, 3), (8, 9)),
+    Releases((2, 18), (2, 21), (12, 5), (9, 3)),
+)
+NEWEST = (99,)
+SOURCE = "the table of tested builds"
+
+
+def tested_build(release: Number) -> Releases | None:
+    return next((row for row in TESTED_BUILDS if row.first <= release[:2] <= row.last), None)
+
+
+def cudnn_rule(release: Number, cudnn: Number) -> Match:
+    if release < (0, 10):
+        return Match.SAME_MAJOR
+    is_exact = release < (1, 8) or (release < (2, 4) and cudnn < (7,))
+    return Match.SAME_MINOR if is_exact else Match.MINOR_OR_LATER
+
+
+def required_libraries(release: Number) -> list[str]:
+    """What must open before a GPU is registered, in the order tried."""
+    if release < (1, 1):
+        return ["cublas", "cudnn", "cufft", "cuda", "curand"]
+    dropped = {"cublasLt": release < (2, 4), "curand": release >= (2, 14)}
+    order = ("cudart", "cuda", "cublas", "cublasLt", "cufft", "curand", "cusolver", "cusparse")
+    return [key for key in (*order, "cudnn") if not dropped.get(key)]
+
+
+def tensorrt_major(release: Number) -> str | None:
+    for last, major in ((2, 0), "5"), ((2, 3), "6"), ((2, 11), "7"):
+        if release[:2] <= last:
+            return major
+    return None

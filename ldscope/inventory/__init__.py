@@ -1,0 +1,1 @@
+"""Every copy on disk, with its real version and owner."""

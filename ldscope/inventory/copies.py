@@ -1,0 +1,97 @@
+"""Walks the places once, and finds copies by name."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from ldscope.inventory.places import Place, Realm
+from ldscope.machine.disk import Kind
+from ldscope.machine.machine import Machine
+from ldscope.nvidia.names import parse_name
+
+Progress = Callable[[str], None]
+HOLD_NO_LIBRARIES = frozenset({"__pycache__", "include", "node_modules", ".git"})
+
+
+class Copy(NamedTuple):
+    """One directory entry. Several may lead to one file."""
+
+    path: str
+    folder: str
+    name: str
+    realm: Realm
+
+
+class Inventory:
+    def __init__(self, machine: Machine, places: Iterable[Place], progress: Progress) -> None:
+        self._machine = machine
+        self._places = places
+        self._progress = progress
+        self.unreadable: list[str] = []
+        """Folders that could not be listed, once the walk has been made."""
+
+    @cached_property
+    def _folders(self) -> list[tuple[str, Realm, tuple[str, ...]]]:
+        files = self._machine.files
+        found: list[tuple[str, Realm, tuple[str, ...]]] = []
+        depths: dict[str, int] = {}
+        for place in self._places:
+            node = files.node(place.folder)
+            if node.kind is Kind.DENIED:
+                self.unreadable.append(place.folder)
+            elif node.kind is Kind.FOLDER:
+                self._progress(f"looking in {place.folder}")
+                found += self._walk(place, node.real_path, depths)
+        return found
+
+    def _walk(
+        self, place: Place, real_path: str, depths: dict[str, int]
+    ) -> Iterator[tuple[str, Realm, tuple[str, ...]]]:
+        files, syntax = self._machine.files, self._machine.syntax
+        separator = syntax.separator
+        pending = [(files.tidy_folder(place.folder), real_path, place.depth)]
+        while pending:
+            folder, real, depth = pending.pop()
+            reached = depths.get(key := syntax.key(real))
+            if reached is not None and reached >= depth:
+                continue
+            depths[key] = depth
+            listing = files.disk.listing(real)
+            if reached is None:
+                if listing.denied:
+                    self.unreadable.append(folder)
+                yield folder, place.realm, listing.files
+            if not depth:
+                continue
+            prefix, real_prefix = (path.rstrip(separator) + separator for path in (folder, real))
+            for name in listing.links:
+                # A link that climbs to an ancestor would drag in the whole disk.
+                node = files.node(real_prefix + name)
+                if node.kind is Kind.FOLDER and syntax.below(node.real_path, real_prefix) is None:
+                    pending.append((prefix + name, node.real_path, depth - 1))
+            for name in reversed(listing.folders):
+                if place.realm is Realm.NAMED or name not in HOLD_NO_LIBRARIES:
+                    pending.append((prefix + name, real_prefix + name, depth - 1))
+
+    def matching(self, accepts: Callable[[str], object]) -> list[Copy]:
+        files, join = self._machine.files, self._machine.syntax.join
+        return [
+            Copy(path, folder, name, realm)
+            for folder, realm, names in self._folders
+            for name in filter(accepts, names)
+            if not files.is_folder(path := join(folder, name))
+        ]
+
+    @cached_property
+    def libraries(self) -> list[Copy]:
+        return self.matching(lambda name: ".so" in name or name[-4:].lower() == ".dll")
+
+    def of_stem(self, stem: str) -> list[Copy]:
+        """Every generation of one library."""
+        return [
+            copy
+            for copy in self.libraries
+            if stem in copy.name.lower() and parse_name(copy.name).stem == stem
+        ]

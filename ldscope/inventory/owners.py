@@ -1,0 +1,139 @@
+"""Which package put a file there: pip, conda, dpkg or rpm."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from ldscope.formats import package_records as records
+from ldscope.formats.package_records import CondaRecord, RecordedFile
+from ldscope.formats.sources import lines
+from ldscope.machine.files import Files
+from ldscope.machine.machine import Machine
+
+DPKG = "/var/lib/dpkg"
+RPM_DATABASES = ("/var/lib/rpm", "/usr/lib/sysimage/rpm")
+SYSTEM_PLACES = ("/usr/", "/lib", "/opt/", "/bin/", "/sbin/")
+
+
+@dataclass(frozen=True)
+class Owner:
+    manager: str
+    name: str
+    version: str
+
+    def __str__(self) -> str:
+        return f"{self.manager} {self.name}"
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """An installed wheel."""
+
+    name: str
+    version: str
+    record_folder: str
+
+    @property
+    def owner(self) -> Owner:
+        return Owner("pip", self.name, self.version)
+
+    def _path(self, files: Files, name: str) -> str:
+        return files.syntax.join(self.record_folder, name)
+
+    def binaries(self, files: Files) -> dict[str, RecordedFile]:
+        return files.parsed(self._path(files, "RECORD"), records.wheel_record)
+
+    def requirements(self, files: Files) -> list[str]:
+        return files.parsed(self._path(files, "METADATA"), records.wheel_requirements)
+
+    def installer(self, files: Files) -> str:
+        return "".join(files.parsed(self._path(files, "INSTALLER"), lines)[:1])
+
+
+def distributions(files: Files, site: str) -> list[Distribution]:
+    def read() -> Iterator[Distribution]:
+        for folder in files.listing(site).names:
+            if match := re.fullmatch(r"(.+?)-([0-9][^-]*).*\.(?:dist|egg)-info", folder):
+                name = re.sub(r"[_.]+", "-", match[1]).lower()
+                yield Distribution(name, match[2], files.syntax.join(site, folder))
+
+    return files.remember(("distributions", site), lambda: list(read()))
+
+
+def conda_records(files: Files, prefix: str, pattern: str = "*") -> list[CondaRecord]:
+    paths = files.glob(prefix, f"conda-meta/{pattern}.json")
+    return [record for path in paths if (record := files.parsed(path, records.conda_record))]
+
+
+def claims(files: Files, path: str) -> list[tuple[Distribution, RecordedFile]]:
+    """The wheels whose RECORD lists a file. Those whose recorded size is the file's come first."""
+    syntax, size = files.syntax, files.node(path).size
+
+    def index(site: str) -> dict[str, list[tuple[Distribution, RecordedFile]]]:
+        by_path: dict[str, list[tuple[Distribution, RecordedFile]]] = {}
+        for distribution in distributions(files, site):
+            for name, recorded in distribution.binaries(files).items():
+                by_path.setdefault(syntax.key(name), []).append((distribution, recorded))
+        return by_path
+
+    for site in syntax.ancestors(path):
+        if distributions(files, site):
+            by_path = files.remember(("records", site), partial(index, site))
+            if found := by_path.get(syntax.key(syntax.below(site, path) or "")):
+                return sorted(found, key=lambda claim: claim[1].size != size)
+    return []
+
+
+def owner_of(machine: Machine, path: str) -> Owner | None:
+    """The owner of the file that `path` leads to, or else of the link itself."""
+    files = machine.files
+    for candidate in dict.fromkeys([files.real(path), files.locate(path)]):
+        if owner := owner_of_entry(machine, candidate):
+            return owner
+    return None
+
+
+def owner_of_entry(machine: Machine, path: str) -> Owner | None:
+    def look_up() -> Owner | None:
+        for distribution, _ in claims(machine.files, path):
+            if distribution.installer(machine.files) != "conda":
+                return distribution.owner
+        return _conda_owner(machine.files, path) or _system_owner(machine, path)
+
+    return machine.files.remember(("owner", path), look_up)
+
+
+def _conda_owner(files: Files, path: str) -> Owner | None:
+    syntax = files.syntax
+    for prefix in syntax.ancestors(path):
+        if files.is_folder(syntax.join(prefix, "conda-meta")):
+            name = syntax.below(prefix, path)
+            found = (record for record in conda_records(files, prefix) if name in record.binaries)
+            record = next(found, None)
+        else:
+            record = files.parsed(syntax.join(prefix, "info/index.json"), records.conda_record)
+        if record:
+            return Owner("conda", record.name, record.version)
+    return None
+
+
+def _system_owner(machine: Machine, path: str) -> Owner | None:
+    files = machine.files
+    if machine.system != "linux" or not path.startswith(SYSTEM_PLACES):
+        return None
+    # With a merged /usr, packages still record /lib.
+    spellings = {path, path.removeprefix("/usr")}
+    stem = re.split(r"[.-]", path.rpartition("/")[2])[0].replace("_", "-")
+    names = [name for name in files.listing(f"{DPKG}/info").files if name.endswith(".list")]
+    for name in sorted(names, key=lambda name: (not name.startswith(stem), "libc6" not in name)):
+        if spellings & files.parsed(f"{DPKG}/info/{name}", records.dpkg_libraries):
+            package = name.removesuffix(".list").partition(":")[0]
+            versions = files.parsed(f"{DPKG}/status", records.dpkg_versions)
+            return Owner("dpkg", package, versions.get(package, ""))
+    if any(files.listing(database).files for database in RPM_DATABASES):
+        found = machine.host.rpm_owner(path)
+        return Owner("rpm", *found) if found else None
+    return None

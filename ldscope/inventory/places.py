@@ -1,0 +1,154 @@
+"""Where copies of GPU libraries tend to lie."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from enum import Enum
+from typing import NamedTuple
+
+from ldscope.formats.sources import lines
+from ldscope.inventory.owners import conda_records
+from ldscope.machine.machine import Machine
+
+ANY_DEPTH = 40
+TOOLKIT_VARIABLES = ("CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDA_DIR", "CUDNN_", "EBROOTCUD")
+LINUX_TOOLKITS = (
+    *("usr/local/cud*", "usr/local/nvidia", "opt/cud*", "usr/lib/cuda", "usr/lib/wsl"),
+    *("opt/nvidia/hpc_sdk/*/*/cuda/*", "opt/nvidia/hpc_sdk/*/*/math_libs/*", "usr/local"),
+    *("usr/lib/nvidia*", "usr/lib/*-linux-gnu/nvidia/current", "usr/lib/*-linux-gnu/libcudnn/*"),
+)
+LINUX_LIBRARY_FOLDERS = ("lib64", "lib", "targets/*/lib", "extras/CUPTI/lib64", "cuda/lib64")
+
+
+class Realm(Enum):
+    """In the order in which a fix prefers them."""
+
+    ENVIRONMENT = "this environment"
+    SEARCHED = "the search path"
+    TOOLKIT = "a toolkit folder"
+    OTHER_ENVIRONMENT = "another environment"
+    PACKAGE_CACHE = "conda's package cache"
+    NAMED = "a folder that you named"
+
+    @property
+    def is_near(self) -> bool:
+        """Whether what lies there was plausibly meant for this environment."""
+        return self not in (Realm.OTHER_ENVIRONMENT, Realm.PACKAGE_CACHE)
+
+
+class Place(NamedTuple):
+    folder: str
+    realm: Realm
+    depth: int = 0
+
+
+def usual_places(machine: Machine, searched: list[str]) -> Iterator[Place]:
+    python = machine.python
+    prefixes = list(dict.fromkeys([python.prefix, python.base_prefix]))
+    for prefix in prefixes:
+        if prefix != "/usr":
+            yield from _library_folders(machine, prefix, Realm.ENVIRONMENT)
+    for site in site_folders(machine):
+        yield Place(site, Realm.ENVIRONMENT, ANY_DEPTH)
+    yield from (Place(folder, Realm.SEARCHED) for folder in searched)
+    for toolkit in _toolkits(machine):
+        yield Place(toolkit, Realm.TOOLKIT)
+        yield from _library_folders(machine, toolkit, Realm.TOOLKIT)
+    environments = _conda_environments(machine, prefixes)
+    for prefix in environments:
+        yield from _library_folders(machine, prefix, Realm.OTHER_ENVIRONMENT)
+    for site in _other_sites(machine, environments):
+        yield Place(site, Realm.OTHER_ENVIRONMENT, 3)
+    for package in _cached_packages(machine, prefixes, environments):
+        yield from _library_folders(machine, package, Realm.PACKAGE_CACHE)
+
+
+def site_folders(machine: Machine) -> list[str]:
+    """The import path without the standard library."""
+    files, syntax = machine.files, machine.syntax
+    return [
+        folder
+        for folder in machine.python.import_path
+        if files.is_folder(folder) and syntax.name(folder) not in ("lib-dynload", "DLLs")
+        if not files.is_file(syntax.join(folder, "os.py"))
+        if not files.same(folder, machine.python.base_prefix)
+    ]
+
+
+def _library_folders(machine: Machine, prefix: str, realm: Realm) -> Iterator[Place]:
+    for pattern in LINUX_LIBRARY_FOLDERS:
+        yield from (Place(folder, realm) for folder in machine.files.glob(prefix, pattern))
+
+
+def _toolkits(machine: Machine) -> Iterator[str]:
+    files, syntax = machine.files, machine.syntax
+    for name, value in sorted(machine.variables.items()):
+        if name.startswith(TOOLKIT_VARIABLES) and syntax.is_absolute(value):
+            yield value
+    for folder in (machine.variable("PATH") or "").split(syntax.list_separator):
+        if folder and files.is_file(nvcc := syntax.join(folder, "nvcc")):
+            yield syntax.parent(syntax.parent(files.real(nvcc)))
+    for pattern in LINUX_TOOLKITS:
+        yield from files.glob("/", pattern)
+    if machine.home:
+        yield from files.glob(machine.home, "cud*") + files.glob(machine.home, ".local")
+
+
+def _listed(machine: Machine, *variables: str) -> list[str]:
+    values = (machine.variable(name) or "" for name in variables)
+    separator = machine.syntax.list_separator
+    return [
+        entry
+        for value in values
+        for entry in value.replace(",", separator).split(separator)
+        if entry
+    ]
+
+
+def _conda_roots(machine: Machine, prefixes: list[str]) -> list[str]:
+    syntax = machine.syntax
+    roots = [*prefixes, *_listed(machine, "MAMBA_ROOT_PREFIX", "CONDA_ROOT")]
+    roots += [syntax.parent(syntax.parent(path)) for path in _listed(machine, "CONDA_EXE")]
+    roots += [
+        syntax.parent(syntax.parent(prefix))
+        for prefix in prefixes
+        if syntax.name(syntax.parent(prefix)) == "envs"
+    ]
+    return roots + ([syntax.join(machine.home, ".conda")] if machine.home else [])
+
+
+def _conda_environments(machine: Machine, prefixes: list[str]) -> list[str]:
+    files, syntax = machine.files, machine.syntax
+
+    def is_conda(prefix: str) -> bool:
+        return files.is_folder(syntax.join(prefix, "conda-meta"))
+
+    roots = _conda_roots(machine, prefixes)
+    parents = [syntax.join(root, "envs") for root in roots]
+    parents += [syntax.parent(prefix) for prefix in prefixes if is_conda(prefix)]
+    parents += _listed(machine, "CONDA_ENVS_PATH", "CONDA_ENVS_DIRS")
+    found = [*_listed(machine, "CONDA_PREFIX"), *roots]
+    found += [path for parent in parents for path in files.glob(parent, "*")]
+    if machine.home:
+        found += files.parsed(syntax.join(machine.home, ".conda/environments.txt"), lines)
+    return [prefix for prefix in dict.fromkeys(found) if is_conda(prefix)]
+
+
+def _other_sites(machine: Machine, environments: list[str]) -> Iterator[str]:
+    """Other Pythons' packages, and the user site, which a venv does not import from."""
+    user = [machine.syntax.join(machine.home, ".local")] if machine.home else []
+    for prefix in [*user, *environments]:
+        yield from machine.files.glob(prefix, "lib/python*/site-packages")
+
+
+def _cached_packages(
+    machine: Machine, prefixes: list[str], environments: list[str]
+) -> Iterator[str]:
+    files, syntax = machine.files, machine.syntax
+    caches = _listed(machine, "CONDA_PKGS_DIRS")
+    caches += [syntax.join(root, "pkgs") for root in _conda_roots(machine, prefixes) + environments]
+    for prefix in prefixes:
+        records = conda_records(files, prefix, "python-[0-9]*")
+        caches += [syntax.parent(record.unpacked_in) for record in records if record.unpacked_in]
+    for cache in dict.fromkeys(caches):
+        yield from (syntax.join(cache, name) for name in files.listing(cache).folders)

@@ -1,0 +1,95 @@
+"""A library's real version without loading it, from the best evidence at hand."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ldscope.formats.binary import Binary
+from ldscope.formats.machine_code import constants_moved_to_result, sole_constant
+from ldscope.inventory.owners import claims, owner_of
+from ldscope.machine.machine import Machine
+from ldscope.nvidia.families import CUDNN, DRIVER
+from ldscope.nvidia.names import LibraryName, file_name, parse_name
+from ldscope.nvidia.versions import Number, cudnn_number, dotted, parse_number
+
+CUDNN_CORES = {8: "cudnn_ops_infer", 9: "cudnn_graph"}
+"""From cuDNN 8 the front library only forwards, and this part answers for the version."""
+
+
+@dataclass(frozen=True)
+class Version:
+    number: Number
+    source: str
+    is_guess: bool = False
+
+    def __str__(self) -> str:
+        return dotted(self.number)
+
+
+def own_name(machine: Machine, path: str) -> LibraryName:
+    """What the file calls itself, or failing that what it is called."""
+    return parse_name(machine.files.binary(path).identity or machine.syntax.name(path))
+
+
+def real_version(machine: Machine, path: str) -> Version | None:
+    binary = machine.files.binary(path)
+    if binary.defect:
+        return None
+    name = own_name(machine, path)
+    generation = parse_number(name.suffix) if binary.identity and binary.format == "elf" else ()
+    if name.family is DRIVER:
+        generation = ()
+    for evidence in (_from_code, _from_package, _from_file_name):
+        found = evidence(machine, path, name)
+        if found and found.number[: len(generation[:1])] == generation[:1]:
+            return found
+    return Version(generation, "its SONAME") if generation else None
+
+
+def _from_code(machine: Machine, path: str, name: LibraryName) -> Version | None:
+    if name.family is not CUDNN:
+        return None
+    major = parse_number(name.suffix)[:1]
+    if number := _cudnn_constant(machine.files.binary(path), major):
+        return Version(number, "the code of cudnnGetVersion")
+    if major and major[0] >= 8 and name.stem == "cudnn":
+        core = file_name(machine.system, CUDNN_CORES[min(major[0], 9)], str(major[0]))
+        beside = machine.syntax.join(machine.syntax.parent(machine.files.real(path)), core)
+        if number := _cudnn_constant(machine.files.binary(beside), major):
+            return Version(number, f"the code of cudnnGetVersion in {core} beside it")
+    return None
+
+
+def _cudnn_constant(binary: Binary, major: Number) -> Number | None:
+    code = binary.code("cudnnGetVersion")
+    constant = sole_constant(binary.cpu, code)
+    if constant is not None and 2000 <= constant < 1_000_000:
+        return cudnn_number(constant)
+    # Later releases log the call first. One constant of the right major is still the version.
+    numbers = map(cudnn_number, constants_moved_to_result(binary.cpu, code))
+    plausible = [number for number in numbers if number[:1] == major and number[2] < 20]
+    return plausible[0] if len(plausible) == 1 and binary.format == "elf" else None
+
+
+def _from_package(machine: Machine, path: str, name: LibraryName) -> Version | None:
+    family = name.family
+    owner = owner_of(machine, path) if family else None
+    if not owner or not family:
+        return None
+    if not any(word and word.lower() in owner.name for word in (family.pip, family.conda)):
+        return None
+    node = machine.files.node(path)
+    recorded = [file.size for _, file in claims(machine.files, node.real_path) if file.size]
+    if owner.manager == "pip" and recorded and node.size not in recorded:
+        return None
+    number = parse_number(owner.version.rpartition(":")[2])[:3]
+    return Version(number, f"the record of {owner}") if number else None
+
+
+def _from_file_name(machine: Machine, path: str, name: LibraryName) -> Version | None:
+    real_name = machine.syntax.name(machine.files.real(path))
+    suffix = parse_name(real_name).suffix if ".so" in real_name else ""
+    # WSL's libcuda.so.1.1 carries no driver version.
+    if "." not in suffix or (name.family is DRIVER and suffix.startswith("1.")):
+        return None
+    return Version(parse_number(suffix)[:3], "its file name only", is_guess=True)

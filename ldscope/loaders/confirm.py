@@ -1,0 +1,83 @@
+"""Replays a simulated process against the real loader."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ldscope.loaders.process import Lookup, Module, Observation, Opening, Process
+from ldscope.machine.probe_steps import Call, Open, ProbeStep, Reply, Resolve
+
+
+@dataclass
+class Confirmation:
+    observed: dict[Lookup, Observation] = field(default_factory=dict)
+    answers: dict[Call | Resolve, Reply] = field(default_factory=dict)
+
+
+def confirm(
+    process: Process, spared: frozenset[Module], questions: Sequence[Call | Resolve]
+) -> Confirmation:
+    """Makes the same calls in a child, then puts `questions` to the libraries that it loaded."""
+    events = [process.start, *process.history]
+    steps = [process.replay(e, spared) if isinstance(e, Opening) else e for e in events]
+    replies = process.machine.host.probe(process.machine, [*steps, *questions])
+    result = Confirmation(answers=dict(zip(questions, replies[len(steps) :])))
+    earlier: list[ProbeStep] = []
+    seen: set[tuple[str, str | None]] = set()
+    for event, step, reply in zip(events, steps, replies):
+        if isinstance(event, Opening) and isinstance(step, Open):
+            root, *dependencies = event.lookups
+            if event is not process.start and root.module not in spared:
+                result.observed[root] = _observe(process, root.name, reply, str(step.name))
+            if reply.status == "ok":
+                for lookup in dependencies:
+                    if lookup.name in reply.paths:
+                        result.observed[lookup] = Observation("loaded", reply.paths[lookup.name])
+            elif not process.is_not_found(root.name, reply):
+                if root.module in spared:
+                    result.observed[root] = Observation(reply.status, None, reply.error)
+                unseen = {
+                    (lookup.name, lookup.path): lookup
+                    for lookup in reversed(dependencies)
+                    if (lookup.name, lookup.path) not in seen and lookup.module not in spared
+                }
+                alone = [lookup for lookup in dependencies if lookup in unseen.values()]
+                _confirm_alone(process, event, alone, earlier, questions, result)
+            seen.update((k.name, k.path) for k in event.lookups if k in result.observed)
+        if reply.status == "ok":
+            earlier.append(step)
+    return result
+
+
+def _confirm_alone(
+    process: Process,
+    opening: Opening,
+    lookups: Sequence[Lookup],
+    earlier: Sequence[ProbeStep],
+    questions: Sequence[Call | Resolve],
+    result: Confirmation,
+) -> None:
+    """A failed load leaves nothing to look at, so a second child asks for each dependency."""
+    steps, ends = list(earlier), {}
+    for lookup in lookups:
+        if own_steps := process.replay_alone(lookup, opening):
+            steps += own_steps
+            ends[lookup] = len(steps) - 1
+    if not ends:
+        return
+    names = {lookup.name for lookup in ends}
+    asked = [question for question in questions if question.library in names]
+    replies = process.machine.host.probe(process.machine, [*steps, *asked])
+    for lookup, end in ends.items():
+        result.observed[lookup] = _observe(process, lookup.name, replies[end], lookup.name)
+    for question, reply in zip(asked, replies[len(steps) :]):
+        if result.answers[question].status == "skipped":
+            result.answers[question] = reply
+
+
+def _observe(process: Process, name: str, reply: Reply, asked_as: str) -> Observation:
+    if reply.status == "ok":
+        return Observation("loaded", reply.paths.get(asked_as))
+    is_absent = reply.status == "failed" and process.is_not_found(name, reply)
+    return Observation("not-found" if is_absent else reply.status, None, reply.error)

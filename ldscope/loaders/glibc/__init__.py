@@ -1,0 +1,1 @@
+"""The GNU C library's loader, ld.so."""

@@ -1,0 +1,60 @@
+"""Which object supplies a symbol, and the two checks on symbol versions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ldscope.formats.binary import Import
+from ldscope.formats.elf.file import Elf
+from ldscope.formats.elf.symbols import Symbol
+from ldscope.formats.elf.versions import HIDDEN
+
+
+def definition(binary: Elf, wanted: Import, newest: bool = False) -> Symbol | None:
+    """The symbol of `binary` that satisfies a reference. dlsym asks for the `newest`."""
+    defaults = []
+    for symbol in binary.definitions(wanted.name):
+        index, hidden = symbol.version & ~HIDDEN, symbol.version & HIDDEN
+        name = binary.version_names.get(index)
+        if not symbol.section:
+            # A program's address for a function serves data references only, never the call.
+            continue
+        if wanted.version is not None:
+            if name == wanted.version or (name is None and not hidden):
+                return symbol
+        elif index < (2 if newest else 3):
+            return symbol
+        elif not hidden:
+            defaults.append(symbol)
+    return defaults[0] if len(defaults) == 1 else None
+
+
+def first_provider(scope: Sequence[Elf], wanted: Import) -> int | None:
+    for position, binary in enumerate(scope):
+        if definition(binary, wanted):
+            return position
+    return None
+
+
+def unresolved(binary: Elf, scope: Sequence[Elf]) -> list[tuple[Import, bool]]:
+    """Strong imports that nothing in scope supplies, each with whether it can wait for its call."""
+    missing = {
+        wanted
+        for wanted in binary.imports()
+        if not wanted.weak and first_provider(scope, wanted) is None
+    }
+    found = (
+        [(w, lazy) for w, lazy in binary.references().items() if w in missing] if missing else []
+    )
+    if binary.is_program:
+        others = [other for other in scope if other is not binary]
+        copied = (wanted for wanted in binary.copied_imports() if not wanted.weak)
+        found += [(wanted, False) for wanted in copied if first_provider(others, wanted) is None]
+    return found
+
+
+def missing_versions(binary: Elf, library: str, provider: Elf) -> list[str]:
+    """Checked at load, even when binding is lazy. A provider with no versions passes."""
+    needs = (need for need in binary.version_needs.values() if need.library == library)
+    names = [need.name for need in needs if not need.weak] if provider.defined_versions else []
+    return [name for name in names if name not in provider.defined_versions]

@@ -1,0 +1,130 @@
+"""The checks that follow mapping: symbol versions, symbols, thread-local storage, the stack."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from ldscope.formats.binary import Import
+from ldscope.loaders.glibc.binding import first_provider, missing_versions, unresolved
+from ldscope.loaders.glibc.flavour import Flavour
+from ldscope.loaders.glibc.search import elf
+from ldscope.loaders.process import Failure, Lookup, Module, Opening, Reason
+from ldscope.machine.machine import Machine
+
+ASSERTION = "Inconsistency detected by ld.so: dl-lookup.c: check_match: Assertion failed"
+# Padding makes the true limit a little higher; only a sure overflow is predicted.
+TLS_SLACK = 128
+
+
+def dependencies_first(modules: Sequence[Module]) -> list[Module]:
+    """The order of relocation: a depth-first walk that starts from the last module mapped."""
+    waiting, order = set(modules), []
+    for start in reversed(modules):
+        stack = [(start, iter(start.dependencies))] if start in waiting else []
+        waiting.discard(start)
+        while stack:
+            following = next((module for module in stack[-1][1] if module in waiting), None)
+            if following:
+                waiting.discard(following)
+                stack.append((following, iter(following.dependencies)))
+            else:
+                order.append(stack.pop()[0])
+    return sorted(order, key=lambda module: module is modules[0])
+
+
+class Linker:
+    def __init__(self, machine: Machine, flavour: Flavour, executable: Module) -> None:
+        self._machine = machine
+        self._flavour = flavour
+        self._executable = executable
+
+    def failures(self, opening: Opening, lazy: bool) -> list[Failure]:
+        needs: dict[Module | None, dict[str, Lookup]] = {module: {} for module in opening.modules}
+        for lookup in opening.lookups:
+            if lookup.linked:
+                needs[lookup.requester][lookup.name] = lookup
+        found = [f for module in opening.modules for f in self._versions(module, needs[module])]
+        lacking_versions = {failure.lookup for failure in found}
+        for module in dependencies_first(opening.modules):
+            for failure in self._symbols(module, needs[module], lazy):
+                # With a library missing, only a symbol tied to one that is there means anything.
+                is_certain = not opening.failures or (failure.lookup and failure.lookup.module)
+                if is_certain and failure.lookup not in lacking_versions:
+                    found.append(failure)
+        return found
+
+    def _versions(self, module: Module, needs: dict[str, Lookup]) -> Iterator[Failure]:
+        for name, lookup in needs.items():
+            provider = lookup.module
+            if provider and (missing := missing_versions(elf(module), name, elf(provider))):
+                text = f"{provider.path}: version `{missing[0]}' not found"
+                wanted = tuple(Import("", name, version) for version in missing)
+                text += f" (required by {module.path})"
+                yield Failure(Reason.VERSION, text, lookup, module, wanted)
+
+    def _symbols(self, module: Module, needs: dict[str, Lookup], lazy: bool) -> Iterator[Failure]:
+        binary, scope = elf(module), tuple(map(elf, module.scope))
+        lazy = lazy and not binary.binds_now and not self._machine.variable("LD_BIND_NOW")
+        by_library: dict[str | None, list[Import]] = {}
+        key = ("unresolved", binary, scope)
+        for wanted, can_wait in self._machine.files.remember(
+            key, lambda: unresolved(binary, scope)
+        ):
+            if not (lazy and can_wait):
+                by_library.setdefault(wanted.library, []).append(wanted)
+        for library, missing in by_library.items():
+            text = self._undefined(module, missing[0])
+            yield Failure(Reason.SYMBOL, text, needs.get(library or ""), module, tuple(missing))
+        if self._flavour.is_at_least(2, 18) and not self._flavour.is_at_least(2, 41):
+            yield from self._assertions(module, needs, lazy)
+
+    def _undefined(self, module: Module, wanted: Import) -> str:
+        if wanted.version is None:
+            return f"{module.path}: undefined symbol: {wanted.name}"
+        if self._flavour.is_at_least(2, 28):
+            return f"{module.path}: undefined symbol: {wanted.name}, version {wanted.version}"
+        return (
+            f"{module.path}: symbol {wanted.name}, version {wanted.version} not defined in file "
+            f"{wanted.library} with link time reference"
+        )
+
+    def _assertions(
+        self, module: Module, needs: dict[str, Lookup], lazy: bool
+    ) -> Iterator[Failure]:
+        """A versioned reference met by the named library, if that has no versions at all."""
+        binary, scope = elf(module), tuple(map(elf, module.scope))
+        for library in dict.fromkeys(need.library for need in binary.version_needs.values()):
+            lookup = needs.get(library)
+            if not lookup or not lookup.module or elf(lookup.module).has_symbol_versions:
+                continue
+            met = tuple(
+                wanted
+                for wanted, can_wait in binary.references().items()
+                if wanted.library == library and not (lazy and can_wait)
+                if (position := first_provider(scope, wanted)) is not None
+                and module.scope[position] is lookup.module
+            )
+            if met:
+                versions = tuple({Import("", library, wanted.version) for wanted in met})
+                yield Failure(Reason.VERSION, ASSERTION, lookup, module, versions)
+
+    def limits(self, opening: Opening, opened_before: Sequence[Module]) -> Iterator[Failure]:
+        """What only dlopen can run into."""
+        tunables = self._machine.variable("GLIBC_TUNABLES") or ""
+        settings = dict(re.findall(r"glibc\.rtld\.(\w+)=([0-9]{1,9})\b", tunables))
+        if self._flavour.is_at_least(2, 41) and settings.get("execstack") != "2":
+            stack_is_executable = elf(self._executable).wants_executable_stack
+            for module in opening.modules:
+                if elf(module).wants_executable_stack and module.lookup and not stack_is_executable:
+                    text = "cannot enable executable stack as shared object requires"
+                    text = f"{module.lookup.name}: {text}: Invalid argument"
+                    yield Failure(Reason.EXECUTABLE_STACK, text, module.lookup)
+        room = 288 * int(settings.get("nns", 4)) + int(settings.get("optional_static_tls", 512))
+        room += TLS_SLACK - sum(elf(module).static_tls_size for module in opened_before)
+        for module in dependencies_first(opening.modules):
+            room -= elf(module).static_tls_size
+            if room < 0 and elf(module).static_tls_size:
+                text = f"{module.path}: cannot allocate memory in static TLS block"
+                yield Failure(Reason.STATIC_TLS, text, module.lookup)
+                return

@@ -1,0 +1,53 @@
+"""Stand-ins that make the real loader search as the real objects would."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ldscope.loaders.glibc.search import Searcher, elf
+from ldscope.loaders.process import Lookup, Module, Opening
+from ldscope.machine.probe_steps import ProbeUnavailable, StandIn
+
+
+class StandIns:
+    def __init__(self, searcher: Searcher, executable: Module) -> None:
+        self._searcher = searcher
+        self._executable = executable
+
+    def _tag(self, modules: Sequence[Module], tag: str) -> str:
+        folders = [f for module in modules for _, f in self._searcher.lists.of_tag(module, tag)]
+        if any(":" in folder for folder in folders):
+            raise ProbeUnavailable("a library lies in a folder whose name holds a colon")
+        return ":".join(folder or "." for folder in folders)
+
+    def _like(
+        self, module: Module, needed: Sequence[str | StandIn], rpath_of: Sequence[Module]
+    ) -> StandIn:
+        runpath = None if elf(module).runpath is None else self._tag([module], "runpath")
+        rpath = None if runpath is not None else self._tag(rpath_of, "rpath") or None
+        return StandIn(tuple(needed), rpath, runpath, elf(module).skips_default_folders)
+
+    def _libraries_above(self, module: Module) -> list[Module]:
+        """The probe runs in the real executable, so that needs no stand-in."""
+        return [holder for holder in module.lineage() if holder is not self._executable]
+
+    def caller(self, module: Module) -> StandIn:
+        return self._like(module, (), self._libraries_above(module))
+
+    def mirror(self, module: Module, opening: Opening, spared: frozenset[Module]) -> StandIn:
+        """A framework's huge binaries as empty ones, which ask for the same outside libraries."""
+        needed: list[str | StandIn] = []
+        for lookup in opening.lookups:
+            if lookup.linked and lookup.requester is module:
+                if lookup.module not in spared:
+                    needed.append(self._searcher.lists.expand(lookup.name, module))
+                elif lookup.module and not lookup.is_reuse:
+                    needed.append(self.mirror(lookup.module, opening, spared))
+        return self._like(module, needed, [module])
+
+    def needing(self, lookup: Lookup, requester: Module) -> StandIn:
+        """The chain of objects down to one dependency, with all their other needs left out."""
+        name = self._searcher.lists.expand(lookup.name, requester)
+        stand_in = self._like(requester, [name], [requester])
+        inherited = self._tag(self._libraries_above(requester)[1:], "rpath")
+        return StandIn((stand_in,), inherited) if inherited else stand_in

@@ -1,0 +1,217 @@
+"""What every loader model records: modules, searches, and why a load failed."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import NamedTuple
+
+from ldscope.formats.binary import Binary, Import
+from ldscope.machine.machine import Machine
+from ldscope.machine.probe_steps import Open, ProbeStep, Reply
+
+BY_PATH = "path"
+ALREADY_LOADED = "loaded"
+
+
+class Outcome(Enum):
+    WINS = "wins"
+    HIDDEN = "hidden"
+    ABSENT = "absent"
+    NO_FOLDER = "no-folder"
+    IGNORED = "ignored"
+    DANGLING = "dangling"
+    LOOP = "loop"
+    UNREADABLE = "unreadable"
+    FOREIGN = "foreign"
+    FATAL = "fatal"
+
+
+class Step(NamedTuple):
+    """One place in a search."""
+
+    rule: str
+    outcome: Outcome
+    folder: str | None = None
+    path: str | None = None
+    entry: int | None = None
+    """The place's position in its path variable, from 1."""
+    note: str = ""
+
+
+@dataclass(eq=False)
+class Module:
+    """A file mapped into the process."""
+
+    path: str
+    """As the loader spelt it."""
+    binary: Binary
+    identity: object = None
+    parent: Module | None = None
+    lookup: Lookup | None = None
+    dependencies: list[Module] = field(default_factory=list)
+    scope: Sequence[Module] = ()
+    """Where its symbols are looked up, in order, on a loader that has such a thing."""
+
+    def lineage(self) -> Iterator[Module]:
+        """Itself, then the module that pulled it in, and so on."""
+        module: Module | None = self
+        while module:
+            yield module
+            module = module.parent
+
+
+@dataclass(eq=False)
+class Lookup:
+    """One name asked for by one module."""
+
+    name: str
+    requester: Module | None
+    linked: bool
+    steps: list[Step] = field(default_factory=list)
+    path: str | None = None
+    """The file that the search selects, even if it cannot be loaded."""
+    rule: str | None = None
+    module: Module | None = None
+
+    @property
+    def is_reuse(self) -> bool:
+        return self.module is not None and self.module.lookup is not self
+
+    @property
+    def winning_step(self) -> Step | None:
+        return next((s for s in self.steps if s.outcome in (Outcome.WINS, Outcome.FATAL)), None)
+
+
+class Reason(Enum):
+    NOT_FOUND = "not-found"
+    BAD_FILE = "bad-file"
+    VERSION = "version"
+    SYMBOL = "symbol"
+    STATIC_TLS = "static-tls"
+    EXECUTABLE_STACK = "executable-stack"
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: Reason
+    message: str
+    """The loader's own words, as far as they can be foreseen."""
+    lookup: Lookup | None
+    """The library at fault, where the format ties the failure to one."""
+    referrer: Module | None = None
+    wanted: tuple[Import, ...] = ()
+    """Missing symbols. A missing symbol version is an import with no name."""
+
+
+@dataclass(eq=False)
+class Opening:
+    """The start of the process, or one call to the loader.
+
+    The real loader stops at the first failure. The model goes on, to find the others.
+    """
+
+    name: str
+    caller: Module | None
+    flags: int
+    lookups: list[Lookup] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+    warnings: list[Failure] = field(default_factory=list)
+    modules: list[Module] = field(default_factory=list)
+    """The newly mapped ones."""
+
+    @property
+    def module(self) -> Module | None:
+        return None if self.failures else self.lookups[0].module
+
+
+@dataclass(frozen=True)
+class Observation:
+    """What the real loader did with one name."""
+
+    status: str
+    path: str | None = None
+    error: str | None = None
+
+
+def breadth_first(roots: Iterable[Module]) -> list[Module]:
+    order = list(dict.fromkeys(roots))
+    seen = set(order)
+    for module in order:
+        for dependency in module.dependencies:
+            if dependency not in seen:
+                seen.add(dependency)
+                order.append(dependency)
+    return order
+
+
+class Process(ABC):
+    """A simulated process. It has state because the real one has."""
+
+    path_variable: str
+    platform: str
+    """The system in words, for a heading."""
+
+    def __init__(self, machine: Machine, executable: Module) -> None:
+        self.machine = machine
+        self.executable = executable
+        self.modules: list[Module] = []
+        self.start = Opening(executable.path, None, 0)
+        self.history: list[Opening | ProbeStep] = []
+        """The calls made after the start, in order."""
+        self.caveats: list[str] = []
+
+    @property
+    def openings(self) -> list[Opening]:
+        return [self.start, *(event for event in self.history if isinstance(event, Opening))]
+
+    @abstractmethod
+    def open(self, name: str, caller: Module | None, flags: int) -> Opening:
+        """dlopen or LoadLibraryEx. With no caller, the interpreter calls."""
+
+    @abstractmethod
+    def import_extension(self, path: str, global_scope: bool = False) -> Opening: ...
+
+    @abstractmethod
+    def open_with_ctypes(self, name: str, global_scope: bool = False) -> Opening: ...
+
+    @abstractmethod
+    def open_natively(self, name: str, caller: Module | None, lazy: bool = False) -> Opening:
+        """The plain call that native code makes on this system."""
+
+    @abstractmethod
+    def provider(self, wanted: Import, referrer: Module) -> Module | None:
+        """The module that supplies one of `referrer`'s imports."""
+
+    @abstractmethod
+    def split_path(self, value: str | None) -> list[str]:
+        """The path variable, split as the loader splits it."""
+
+    def path_entries(self) -> list[str]:
+        return self.split_path(self.machine.variable(self.path_variable))
+
+    @abstractmethod
+    def affects_others(self, folder: str, removed: bool) -> list[str]:
+        """What other programs would gain or lose, GPU libraries aside, if the path changed so."""
+
+    @abstractmethod
+    def system_folders(self) -> list[str]:
+        """The folders that the system makes available to every program."""
+
+    @abstractmethod
+    def replay(self, opening: Opening, spared: frozenset[Module]) -> Open:
+        """The probe step that makes the same call. `spared` modules need not really load."""
+
+    @abstractmethod
+    def replay_alone(self, lookup: Lookup, opening: Opening) -> Sequence[ProbeStep]:
+        """Steps, ending in an Open, that ask for one dependency of a failed call."""
+
+    @abstractmethod
+    def is_not_found(self, name: str, reply: Reply) -> bool:
+        """Whether a failed load says that `name` itself was not found."""
+
+    def observe_program(self) -> Mapping[Lookup, Observation]:
+        """Asks the real loader about the start of a program that must not be run."""
+        return {}

@@ -1,0 +1,91 @@
+"""Makes a Machine of the computer that ldscope runs on."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from ldscope.errors import LdscopeError
+from ldscope.machine.children import Child, from_wire, script_command
+from ldscope.machine.choose_python import default_python, named_python
+from ldscope.machine.files import Files
+from ldscope.machine.live_disk import LiveDisk
+from ldscope.machine.live_host import LiveHost
+from ldscope.machine.machine import Interpreter, Machine, with_variables
+from ldscope.machine.probe import START_SECONDS
+from ldscope.machine.syntax import POSIX, WINDOWS
+
+SYSTEM = {"win32": "windows", "darwin": "macos"}.get(sys.platform, sys.platform)
+LOADER_VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD")
+
+
+def variables_at_start(process: str = "self") -> dict[str, str] | None:
+    """glibc reads its variables once, so later edits to os.environ do not count."""
+    with suppress(OSError), open(f"/proc/{process}/environ", "rb") as file:
+        pairs = (os.fsdecode(pair).partition("=") for pair in file.read().split(b"\0"))
+        return {name: value for name, _, value in pairs if name} if SYSTEM == "linux" else None
+    return None
+
+
+@contextmanager
+def live_machine(
+    python: str | None,
+    changes: Mapping[str, str | None],
+    *,
+    calling_interpreter: bool,
+    seconds_per_load: float,
+) -> Iterator[tuple[Machine, str]]:
+    """Yields the machine, and how its interpreter was chosen."""
+    variables = with_variables(variables_at_start() or os.environ, changes, SYSTEM)
+    if python is not None:
+        python, reason = named_python(python, variables), "named by --python"
+    elif calling_interpreter:
+        python, reason = sys.executable, "the calling interpreter"
+    else:
+        python, reason = default_python(variables)
+    interpreter, variables = describe(python, variables)
+    try:
+        cwd = os.getcwd()
+    except OSError:
+        cwd = os.sep
+    disk = LiveDisk()
+    files = Files(disk, WINDOWS if SYSTEM == "windows" else POSIX, cwd)
+    try:
+        yield Machine(SYSTEM, files, variables, interpreter, LiveHost(seconds_per_load)), reason
+    finally:
+        disk.close()
+
+
+def describe(python: str, variables: Mapping[str, str]) -> tuple[Interpreter, dict[str, str]]:
+    """Asks the interpreter about itself, and for the variables that it really starts with."""
+    set_aside = {name: variables[name] for name in LOADER_VARIABLES if name in variables}
+    try:
+        facts, set_aside = _ask(python, variables), {}
+    except LdscopeError:
+        if not set_aside:
+            raise
+        # The loader's variables may be what stops it, and that is a finding.
+        facts = _ask(python, with_variables(variables, dict.fromkeys(set_aside), SYSTEM))
+    interpreter = Interpreter(
+        from_wire(facts["executable"]) or python,
+        tuple(facts["version"]),
+        from_wire(facts["prefix"]),
+        from_wire(facts["base_prefix"]),
+        tuple(map(from_wire, facts["import_path"])),
+    )
+    seen = {from_wire(name): from_wire(value) for name, value in facts["variables"] if name}
+    return interpreter, with_variables(seen, set_aside, SYSTEM)
+
+
+def _ask(python: str, variables: Mapping[str, str]) -> Any:
+    try:
+        with Child(script_command(python, "describe.py"), variables) as child:
+            if facts := child.answer(START_SECONDS):
+                return facts
+            problem = "; ".join(child.how_it_ended(START_SECONDS).splitlines()[-2:])
+    except (OSError, ValueError) as error:
+        problem = getattr(error, "strerror", None) or str(error)
+    raise LdscopeError("bad-python", f"{python} did not run as Python 2.7 or later ({problem})")

@@ -1,0 +1,146 @@
+"""The disk of the computer that ldscope runs on. No folder is listed, or file parsed, twice."""
+
+from __future__ import annotations
+
+import errno
+import os
+import stat
+from collections.abc import Callable
+from contextlib import suppress
+from io import FileIO
+from typing import Any, cast
+
+from ldscope.formats.binary import Binary, Defect
+from ldscope.formats.detect import read_binary
+from ldscope.machine.disk import Entry, Facts, Kind, Listing
+
+MOST_OPEN_FILES = 48
+MOST_TEXT_BYTES = 64 << 20
+JUNCTION = 0xA0000003
+KIND_OF_ERROR = {
+    errno.EACCES: Kind.DENIED,
+    errno.EPERM: Kind.DENIED,
+    errno.ENOTDIR: Kind.NOT_A_FOLDER,
+    errno.ELOOP: Kind.LOOP,
+}
+
+
+def open_without_blocking(path: str) -> FileIO:
+    """A file can turn into a pipe between the look and the open."""
+    flags = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+    return FileIO(os.open(path, flags), "r")
+
+
+def _is_link(status: os.stat_result) -> bool:
+    return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == JUNCTION
+
+
+class OpenFiles:
+    """Binaries are read piecemeal, not mapped: that keeps memory low and survives truncation."""
+
+    def __init__(self) -> None:
+        self._files: dict[str, FileIO] = {}
+
+    def get(self, path: str) -> FileIO:
+        if path not in self._files:
+            if len(self._files) >= MOST_OPEN_FILES:
+                self._files.pop(next(iter(self._files))).close()
+            self._files[path] = open_without_blocking(path)
+        return self._files[path]
+
+    def close(self) -> None:
+        while self._files:
+            self._files.popitem()[1].close()
+
+
+class FileSource:
+    def __init__(self, files: OpenFiles, path: str) -> None:
+        self._files = files
+        self._path = path
+        self.size = os.fstat(files.get(path).fileno()).st_size
+
+    def read(self, offset: int, size: int) -> bytes:
+        if not 0 <= offset < self.size or size <= 0:
+            return b""
+        try:
+            file = self._files.get(self._path)
+            file.seek(offset)
+            return file.read(min(size, self.size - offset)) or b""
+        except OSError:
+            return b""
+
+
+class LiveDisk:
+    def __init__(self) -> None:
+        self._open = OpenFiles()
+        self._entries: dict[str, Entry] = {}
+        self._listings: dict[str, Listing] = {}
+        self._binaries: dict[object, Binary] = {}
+        self._parsed: dict[tuple[str, object], Any] = {}
+
+    def close(self) -> None:
+        self._open.close()
+
+    def entry(self, path: str) -> Entry:
+        if path not in self._entries:
+            self._entries[path] = self._read_entry(path)
+        return self._entries[path]
+
+    def _read_entry(self, path: str) -> Entry:
+        try:
+            status = os.lstat(path)
+            if _is_link(status):
+                target = os.readlink(path).replace("\\\\?\\UNC\\", "\\\\", 1)
+                return Entry(Kind.LINK, target=target.removeprefix("\\\\?\\"))
+        except OSError as error:
+            return Entry(KIND_OF_ERROR.get(error.errno or 0, Kind.ABSENT))
+        except ValueError:
+            return Entry(Kind.ABSENT)
+        kinds = {stat.S_IFREG: Kind.FILE, stat.S_IFDIR: Kind.FOLDER}
+        identity = (status.st_dev, status.st_ino) if status.st_ino else path
+        return Entry(kinds.get(stat.S_IFMT(status.st_mode), Kind.SPECIAL), identity, status.st_size)
+
+    def listing(self, folder: str) -> Listing:
+        if folder not in self._listings:
+            self._listings[folder] = self._read_listing(folder)
+        return self._listings[folder]
+
+    def _read_listing(self, folder: str) -> Listing:
+        files, folders, links = [], [], []
+        try:
+            with os.scandir(folder) as entries:
+                for entry in entries:
+                    if not entry.is_dir(follow_symlinks=False):
+                        files.append(entry.name)
+                        if entry.is_symlink():
+                            links.append(entry.name)
+                    elif os.name == "nt" and _is_link(entry.stat(follow_symlinks=False)):
+                        files.append(entry.name)
+                        links.append(entry.name)
+                    else:
+                        folders.append(entry.name)
+        except OSError as error:
+            return Listing(denied=isinstance(error, PermissionError))
+        return Listing(tuple(sorted(files)), tuple(sorted(folders)), tuple(sorted(links)))
+
+    def binary(self, path: str) -> Binary:
+        entry = self.entry(path)
+        if entry.identity not in self._binaries:
+            try:
+                binary = read_binary(FileSource(self._open, path))
+            except OSError:
+                binary = Binary(entry.size, Defect.UNREADABLE)
+            self._binaries[entry.identity] = binary
+        return self._binaries[entry.identity]
+
+    def parsed(self, path: str, parser: Callable[[bytes], Facts]) -> Facts:
+        if (path, parser) not in self._parsed:
+            data = b""
+            if self.entry(path).size <= MOST_TEXT_BYTES:
+                with suppress(OSError), open_without_blocking(path) as file:
+                    data = file.readall() or b""
+            self._parsed[path, parser] = parser(data)
+        return cast(Facts, self._parsed[path, parser])
+
+    def is_writable(self, folder: str) -> bool:
+        return os.access(folder, os.W_OK)

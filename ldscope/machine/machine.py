@@ -1,0 +1,88 @@
+"""The inspected computer, as everything above this layer sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+from ldscope.machine.files import Files
+from ldscope.machine.probe_steps import ProbeStep, Reply
+from ldscope.machine.syntax import Syntax
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    executable: str
+    version: tuple[int, ...]
+    prefix: str
+    base_prefix: str
+    import_path: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class LoaderSettings:
+    """What is built into one ld.so, or chosen by it for this CPU."""
+
+    default_folders: tuple[str, ...]
+    subfolders: tuple[str, ...]
+    """Tried inside each folder before the folder itself, best first."""
+    lib_token: str
+    platform_token: str | None
+
+
+class Host(Protocol):
+    """What can be learnt only by running something."""
+
+    def loader_settings(self, machine: Machine, loader: str) -> LoaderSettings | None: ...
+
+    def rpm_owner(self, path: str) -> tuple[str, str] | None: ...
+
+    def probe(self, machine: Machine, steps: Sequence[ProbeStep]) -> list[Reply]:
+        """One reply a step. Raises ProbeUnavailable if nothing can be tried."""
+        ...
+
+    def trace_program(self, machine: Machine, loader: str, program: str) -> Reply:
+        """Has the system's loader map a program's libraries without running it."""
+        ...
+
+
+@dataclass(frozen=True)
+class Change:
+    """Variables to set (None unsets), and links to make by their path ("" removes a file)."""
+
+    variables: Mapping[str, str | None] = field(default_factory=dict)
+    links: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Machine:
+    system: str
+    files: Files
+    variables: Mapping[str, str]
+    python: Interpreter
+    host: Host
+
+    @property
+    def syntax(self) -> Syntax:
+        return self.files.syntax
+
+    @property
+    def home(self) -> str | None:
+        return self.variable("USERPROFILE" if self.system == "windows" else "HOME") or None
+
+    def variable(self, name: str) -> str | None:
+        return self.variables.get(name.upper() if self.system == "windows" else name)
+
+    def changed(self, change: Change) -> Machine:
+        variables = with_variables(self.variables, change.variables, self.system)
+        files = self.files.with_links(change.links) if change.links else self.files
+        return replace(self, variables=variables, files=files)
+
+
+def with_variables(
+    variables: Mapping[str, str], changes: Mapping[str, str | None], system: str
+) -> dict[str, str]:
+    spell = str.upper if system == "windows" else str
+    merged = {spell(name): value for name, value in (*variables.items(), *changes.items())}
+    return {name: value for name, value in merged.items() if value is not None}

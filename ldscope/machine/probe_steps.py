@@ -1,0 +1,60 @@
+"""What the probe can be asked to do with the real loader, and what it answers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Union
+
+
+class ProbeUnavailable(Exception):
+    """Nothing can be loaded here; the text says why."""
+
+
+@dataclass(frozen=True)
+class StandIn:
+    """An empty ELF library with the search rules, and perhaps the needs, of a real one."""
+
+    needed: tuple[str | StandIn, ...] = ()
+    rpath: str | None = None
+    runpath: str | None = None
+    skips_default_folders: bool = False
+
+
+@dataclass(frozen=True)
+class Open:
+    name: str | StandIn
+    flags: int
+    caller: StandIn | None = None
+    watch: tuple[str, ...] = ()
+    """Dependencies whose files should be reported too."""
+
+
+@dataclass(frozen=True)
+class Call:
+    """Calls a function of a library that an earlier step opened or watched."""
+
+    library: str
+    function: str
+    style: str
+
+
+@dataclass(frozen=True)
+class Resolve:
+    library: str
+    symbols: tuple[str, ...]
+
+
+ProbeStep = Union[Open, Call, Resolve]
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: str
+    """`ok`, `failed`, `crashed`, `timeout`, or `skipped` where there was nothing to act on."""
+    error: str | None = None
+    code: int = 0
+    """A called function's status."""
+    paths: Mapping[str, str] = field(default_factory=dict)
+    """The file of each library name, or of each symbol, that the step asked about."""
+    values: tuple[int, ...] = ()

@@ -1,0 +1,1 @@
+"""Facts about NVIDIA libraries, as typed records."""

@@ -1,0 +1,78 @@
+"""Library file names: taking them apart, and making them for a CUDA release."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from ldscope.nvidia.families import DRIVER, NVML, Family, family_of_stem
+from ldscope.nvidia.versions import Number, dotted
+
+# Wheel repair tools add a hash to the stem of a bundled library.
+SONAME = re.compile(r"(?:lib)?(.+?)(?:-[0-9a-f]{8})*\.so(?:\.([0-9][\w.]*))?")
+DLL_NAME = re.compile(
+    r"(.+?)(?:(?:64|32)?_([0-9][0-9._]*))?(?:-[0-9a-f]{8,32})?\.dll", re.IGNORECASE
+)
+LESSER_STEMS = re.compile(
+    "npp|nv(?:blas|jpeg|vm|graph|perf|tx|shmem|rtc|fatbin|idia|cuvid)|(?:acc|cu)inj|pcsamplingutil"
+    "|cu(?:fft|file|solver|tensor|da)|checkpoint$"
+)
+
+
+class LibraryName(NamedTuple):
+    stem: str
+    """In lower case, so that both systems' names compare equal."""
+    suffix: str
+    """The generation, as the name spells it; empty for a bare name."""
+    family: Family | None
+
+
+@lru_cache(maxsize=4096)
+def parse_name(file_name: str) -> LibraryName:
+    match = SONAME.fullmatch(file_name) or DLL_NAME.fullmatch(file_name)
+    if not match:
+        return LibraryName(file_name.lower(), "", None)
+    return LibraryName(match[1].lower(), match[2] or "", family_of_stem(match[1]))
+
+
+def is_nvidia(name: str) -> bool:
+    """Also true of the toolkit's lesser libraries, which have no family here."""
+    parsed = parse_name(name)
+    return parsed.family is not None or bool(LESSER_STEMS.match(parsed.stem))
+
+
+def file_name(system: str, stem: str, suffix: str) -> str:
+    """`suffix` is spelt as on Linux ("11.0"), or as TensorFlow's Windows builds do ("64_110")."""
+    if system != "windows":
+        return f"lib{stem}.so.{suffix}" if suffix else f"lib{stem}.so"
+    if stem in (DRIVER.key, NVML.key):
+        return "nvcuda.dll" if stem == DRIVER.key else "nvml.dll"
+    if suffix and not suffix.startswith("64_"):
+        suffix = "64_" + suffix.replace(".", "")
+    return f"{stem}{suffix}.dll"
+
+
+def toolkit_suffix(key: str, cuda: Number) -> str | None:
+    """The soname suffix of a toolkit library in a CUDA release; None if not known."""
+    if len(cuda) < 2:
+        return None
+    major, release = cuda[0], dotted(cuda[:2])
+    if cuda[:2] <= (10, 0):
+        return release
+    if major == 10:
+        return release if key in ("cudart", "cupti", "nvrtc") else "10"
+    if major == 11:
+        return {
+            "cudart": "11.0",
+            "cupti": release,
+            "nvrtc": "11.2" if cuda[1] >= 2 else release,
+            "cufft": "10",
+            "curand": "10",
+            "cusolver": "11" if cuda[1] else "10",
+        }.get(key, "11")
+    odd_ones = {
+        12: {"cufft": "11", "curand": "10", "cusolver": "11"},
+        13: {"cufft": "12", "curand": "10", "cusolver": "12", "cusparse": "12"},
+    }
+    return odd_ones[major].get(key, str(major)) if major in odd_ones else None

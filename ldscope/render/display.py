@@ -1,0 +1,62 @@
+"""Draws any answer on a page, and shows a page on a terminal or in a notebook."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Callable
+from typing import Any, TextIO
+
+from ldscope.api import results
+from ldscope.render.check import draw_check
+from ldscope.render.find import draw_find
+from ldscope.render.needs import draw_needs
+from ldscope.render.page import Page
+from ldscope.render.parts import set_abbreviations
+from ldscope.render.tree import draw_tree
+from ldscope.render.why import draw_why
+
+DRAWERS: dict[type, Callable[[Page, Any], None]] = {
+    results.CheckAnswer: draw_check,
+    results.WhyAnswer: draw_why,
+    results.NeedsAnswer: draw_needs,
+    results.FindAnswer: draw_find,
+    results.TreeAnswer: draw_tree,
+}
+NOTEBOOK_STYLES = {
+    "bold": "font-weight:bold",
+    "dim": "opacity:.7",
+    "red": "color:#d33",
+    "green": "color:#2a2",
+    "yellow": "color:#b80",
+    "cyan": "color:#18a",
+}
+
+
+def draw(page: Page, answer: results.Answer) -> Page:
+    set_abbreviations(page, answer)
+    DRAWERS[type(answer)](page, answer)
+    return page
+
+
+def as_text(answer: results.Answer) -> str:
+    return draw(Page(), answer).plain()
+
+
+def as_notebook_html(answer: results.Answer) -> str:
+    def span(text: str, style: str) -> str:
+        css = ";".join(NOTEBOOK_STYLES[word] for word in style.split())
+        return f'<span style="{css}">{html.escape(text)}</span>' if css else html.escape(text)
+
+    lines = ("".join(span(*pair) for pair in line) for line in draw(Page(100), answer).lines)
+    return '<pre style="white-space:pre;overflow-x:auto">' + "\n".join(lines) + "</pre>"
+
+
+def show(page: Page, stream: TextIO) -> None:
+    if not stream.isatty():
+        stream.write(page.plain() + "\n")
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console(file=stream, soft_wrap=True, highlight=False)
+    console.print(Text("\n").join(Text.assemble(*line) for line in page.lines))

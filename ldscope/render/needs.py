@@ -1,0 +1,57 @@
+"""`ldscope needs` as text."""
+
+from __future__ import annotations
+
+from ldscope.api.results import NeededLibrary, NeedsAnswer
+from ldscope.render import parts
+from ldscope.render.page import Page, count
+
+MOST_NAMES = 4
+VIA = {"import": "imported", "stub": "behind stubs", "string": "looked up by name"}
+
+
+def draw_needs(page: Page, answer: NeedsAnswer) -> None:
+    for process in answer.processes:
+        parts.heading(page, process, with_python=not process.id)
+        own = [k for k in answer.libraries if k.process == process.id]
+        for library in own:
+            if isinstance(library, NeededLibrary):
+                _library(page, library)
+        if not own:
+            page.gap()
+            page.line("It needs no CUDA or cuDNN library. --all lists the others.")
+    page.gap()
+    symbols = [s for k in answer.libraries if isinstance(k, NeededLibrary) for s in k.symbols]
+    if any(symbol.via != "import" for symbol in symbols):
+        page.prose("A name behind a stub, or looked up by name, matters only once it is called.")
+    if symbols and not page.verbose:
+        page.prose("-v lists every symbol, and where each fact comes from.")
+    if not answer.ok:
+        page.prose("Some of these needs are not met: see ldscope check", style="yellow")
+
+
+def _library(page: Page, library: NeededLibrary) -> None:
+    traits = ["required" if library.required else "optional"]
+    traits.append("linked" if library.linked else "opened at run time")
+    page.gap()
+    page.line((page.short(library.name), "bold"), ("  " + ", ".join(traits), "dim"))
+    askers = (path.replace("\\", "/").rpartition("/")[2] for path in library.needed_by)
+    page.prose(", ".join(dict.fromkeys(askers)), parts.role("for"))
+    if library.demand:
+        page.prose(library.demand, parts.role("version"))
+    if page.verbose:
+        page.prose(library.source, parts.role("source"))
+    if library.path:
+        page.annotated(parts.role("gets"), page.short(library.path), library.version or "")
+    else:
+        page.line(parts.role("gets"), ("not found", "red" if library.required else "dim"))
+    for via, words in VIA.items():
+        symbols = [symbol for symbol in library.symbols if symbol.via == via]
+        if not symbols:
+            continue
+        lacking = sum(symbol.exported is False for symbol in symbols)
+        names = [symbol.name + "*" * (symbol.exported is False) for symbol in symbols]
+        if not page.verbose:
+            names = sorted(names, key=len)[:MOST_NAMES] + ["..."] * (len(names) > MOST_NAMES)
+        absent = f" ({count(lacking, 'is', 'are')} not in that file*)" if lacking else ""
+        page.prose(f"{len(symbols):,} {words}{absent}: {', '.join(names)}", parts.role("symbols"))

@@ -1,0 +1,91 @@
+"""Lines of styled text. Prose wraps; paths, commands and the loader's words never do."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Sequence
+from typing import Union
+
+Span = Union[str, tuple[str, str]]
+"""Text, or text and a rich style."""
+WIDEST_PROSE = 100
+
+
+def printable(text: str) -> str:
+    """Paths and messages come from outside, and must not steer the terminal."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+class Page:
+    def __init__(self, width: int = 80, verbose: bool = False, unicode: bool = True) -> None:
+        self.lines: list[list[tuple[str, str]]] = []
+        self.width = min(max(width, 40), WIDEST_PROSE)
+        self.verbose = verbose
+        self.unicode = unicode
+        self.abbreviations: dict[str, str] = {}
+
+    def line(self, *spans: Span) -> None:
+        pairs = ((span, "") if isinstance(span, str) else span for span in spans)
+        self.lines.append([(printable(text), style) for text, style in pairs])
+
+    def gap(self) -> None:
+        if self.lines and self.lines[-1]:
+            self.line()
+
+    def prose(self, text: str, lead: Span = "", style: str = "", hang: int | None = None) -> None:
+        """`lead` starts the first line, and the others line up under its end, or at `hang`."""
+        indent = " " * len(lead if isinstance(lead, str) else lead[0])
+        following = indent if hang is None else " " * hang
+        rows = textwrap.wrap(
+            printable(text),
+            self.width - 1,
+            initial_indent=indent,
+            subsequent_indent=following,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+        for number, row in enumerate(rows):
+            self.line(
+                *((following, (row.lstrip(), style)) if number else (lead, (row.lstrip(), style)))
+            )
+
+    def annotated(self, lead: Span, fixed: str, note: str, style: str = "") -> None:
+        """An unbreakable text with a note beside it or, if that is too long, under it."""
+        indent = len(lead if isinstance(lead, str) else lead[0])
+        if note and indent + len(fixed) + len(note) + 2 < self.width:
+            self.line(lead, (fixed, style), (f"  {note}", "dim"))
+        else:
+            self.line(lead, (fixed, style))
+            self.prose(note, " " * (indent + 2), "dim")
+
+    def table(self, rows: Sequence[Sequence[Span]], indent: str = "  ") -> None:
+        cells = [[(cell, "") if isinstance(cell, str) else cell for cell in row] for row in rows]
+        widths = [max(len(text) for text, _ in column) for column in zip(*cells)]
+        gap = 2 if len(indent) + sum(widths) + 2 * (len(widths) - 1) <= self.width else 1
+        for row in cells:
+            padded = [(text.ljust(w + gap), style) for (text, style), w in zip(row, widths) if w]
+            while padded and not padded[-1][0].strip():
+                padded.pop()
+            if padded:
+                self.line(indent, *padded[:-1], (padded[-1][0].rstrip(), padded[-1][1]))
+
+    def short(self, path: str) -> str:
+        for long, name in self.abbreviations.items():
+            if path == long or path.startswith((long + "/", long + "\\")):
+                return name + path[len(long) :]
+        return path
+
+    def short_within(self, text: str) -> str:
+        for long, name in self.abbreviations.items():
+            text = re.sub(rf"(?<!\S){re.escape(long)}(?=[/\\])", name, text)
+        return text
+
+    def plain(self) -> str:
+        return "\n".join("".join(text for text, _ in line) for line in self.lines)
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

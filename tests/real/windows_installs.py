@@ -1,0 +1,83 @@
+"""Real Windows Pythons and wheels, laid out for Wine."""
+
+import shutil
+import sys
+
+from tests.real.installs import cached, conda, pip, unpack
+
+
+def windows_python(folder, version):
+    conda(folder, "--platform", "win-64", f"python={version}", CONDA_OVERRIDE_WIN="10")
+    # On a case-sensitive disk these would hide Lib.
+    for stray in ("lib", "bin"):
+        shutil.rmtree(folder / stray, ignore_errors=True)
+
+
+def for_windows(version):
+    return "--platform", "win_amd64", "--python-version", version
+
+
+def windows_environment(folder, version, *requirements):
+    windows_python(folder, version)
+    site = folder / "Lib/site-packages"
+    wheels_only = ("--only-binary", ":all:")
+    pip(sys.executable, *for_windows(version), *wheels_only, "--target", site, *requirements)
+    return site
+
+
+def tensorflow_on_3_8(folder, version, numpy):
+    site = windows_environment(
+        folder,
+        "3.8",
+        *(f"numpy=={numpy}", "absl-py==0.15.0", "protobuf==3.20.*", "six", "wrapt==1.14.1"),
+        *("gast==0.3.3", "astunparse", "opt-einsum==3.3.0", "termcolor", "google-pasta"),
+        *("keras-preprocessing", "h5py==2.10.0", "flatbuffers==1.12", "typing-extensions"),
+    )
+    unpack(site, *for_windows("3.8"), f"tensorflow=={version}", f"tensorflow-estimator=={version}")
+
+
+@cached
+def windows_tensorflow_2_3(folder):
+    tensorflow_on_3_8(folder, "2.3.0", "1.18.5")
+
+
+@cached
+def windows_tensorflow_2_4(folder):
+    tensorflow_on_3_8(folder, "2.4.0", "1.19.5")
+
+
+@cached
+def windows_tensorflow_1_13(folder):
+    site = windows_environment(
+        folder,
+        "3.6",
+        *("numpy==1.16.6", "absl-py==0.15.0", "protobuf==3.19.*", "six", "gast==0.3.3", "astor"),
+        *("keras-preprocessing", "keras-applications", "h5py==2.10.0", "requests", "mock"),
+    )
+    unpack(
+        site,
+        *for_windows("3.6"),
+        *("tensorflow-gpu==1.13.1", "tensorflow-estimator==1.13.0", "mxnet-cu100==1.5.0"),
+        "termcolor==2.0.0",
+        "--ignore-requires-python",
+    )
+
+
+@cached
+def windows_cudnn_8(folder):
+    unpack(folder, *for_windows("3.8"), "nvidia-cudnn-cu11==8.9.5.29")
+
+
+@cached
+def windows_cusolver_11(folder):
+    unpack(folder, *for_windows("3.8"), "nvidia-cusolver-cu11==11.4.1.48")
+
+
+@cached
+def windows_mxnet_cu101(folder):
+    unpack(folder, *for_windows("3.6"), "mxnet-cu101==1.5.0")
+
+
+@cached
+def windows_ldscope(folder):
+    windows_environment(folder, "3.11", "click", "colorama", "rich", "pyelftools", "pefile")

@@ -52,6 +52,10 @@ class Trials:
             after.confirm()
             if not after.was_loaded or not self._is_no_worse(case, after, cured):
                 return None
+        # The model cannot vouch for curing a fault that it did not foresee.
+        is_foreseen = all(case.machine.files.same(k.file, k.path) for k in libraries)
+        if not is_foreseen and not after.was_loaded:
+            return None
         return None if _still(after, cured) else self._as_fix(remedy, after, cured)
 
     def _is_no_worse(self, before: Case, after: Case, cured: set[str]) -> bool:

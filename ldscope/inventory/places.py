@@ -17,7 +17,7 @@ LINUX_TOOLKITS = (
     *("opt/nvidia/hpc_sdk/*/*/cuda/*", "opt/nvidia/hpc_sdk/*/*/math_libs/*", "usr/local"),
     *("usr/lib/nvidia*", "usr/lib/*-linux-gnu/nvidia/current", "usr/lib/*-linux-gnu/libcudnn/*"),
 )
-LINUX_LIBRARY_FOLDERS = ("lib64", "lib", "targets/*/lib", "extras/CUPTI/lib64", "cuda/lib64")
+LINUX_LIBRARY_FOLDERS = ("lib", "lib64", "targets/*/lib", "extras/CUPTI/lib64", "cuda/lib64")
 
 
 class Realm(Enum):

@@ -1,10 +1,15 @@
 """Real Linux installs, each with one known fault or none."""
 
+import json
 import os
+import re
+import shlex
 import subprocess
+import sys
 from dataclasses import dataclass
 
 from tests.fixtures.compiler import driver, library
+from tests.fixtures.machines import this_machine
 from tests.real import installs
 from tests.real.installs import cached
 
@@ -18,6 +23,11 @@ LIST_GPUS = """
 import tensorflow as tf
 if hasattr(tf, "config"):
     print("@gpus %d" % len(tf.config.experimental.list_physical_devices("GPU")))
+"""
+MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 PRINT_MAPS = """
 for line in open("/proc/self/maps"):
@@ -36,6 +46,26 @@ class Scene:
         if self.library_path:
             variables["LD_LIBRARY_PATH"] = ":".join(map(str, self.library_path))
         return variables
+
+    def how_to_enter(self):
+        path = self.variables.get("LD_LIBRARY_PATH", "")
+        return shlex.join(
+            ["env", f"LD_LIBRARY_PATH={path}", "scripts/run", "--python", str(self.prefix)]
+        )
+
+    def _command(self, arguments):
+        return [sys.executable, "-m", "ldscope", *arguments, "--python", str(self.prefix), "--json"]
+
+    def answer(self, *arguments, variables=None):
+        command = self._command(arguments)
+        return json.loads(
+            subprocess.run(command, env=variables or self.variables, stdout=-1).stdout
+        )
+
+    def peak_megabytes(self, *arguments):
+        # A small parent, since a child's peak starts from its parent's.
+        command = [sys.executable, "-c", MEASURE, *self._command(arguments)]
+        return int(subprocess.check_output(command, env=self.variables)) / 1024
 
     def really_run(self, variables=None, code=LIST_GPUS):
         """Runs the real framework. Returns the GPUs it lists, the files it maps, and its log."""
@@ -64,6 +94,16 @@ def toolkit_with_broken_links(folder):
     (folder / "libcudnn.so.5").symlink_to("libcudnn.so.5.0.5")
 
 
+@cached
+def driver_for_linking(folder):
+    """A linked TensorFlow needs every driver function that it imports to exist."""
+    with this_machine() as machine:
+        binaries = installs.tensorflow_1_13().glob("lib/*/site-packages/tensorflow/**/*.so")
+        names = {i.name for path in binaries for i in machine.files.binary(str(path)).imports()}
+    functions = sorted(name for name in names if re.match("cu[A-Z]", name))
+    library(folder / "libcuda.so.1", "".join(f"int {f}() {{ return 0; }}" for f in functions))
+
+
 def conda_scene(install, *extra, with_lib=True):
     prefix = install()
     return Scene(prefix, [mock_driver(), *extra, *([prefix / "lib"] if with_lib else [])])
@@ -84,5 +124,5 @@ SCENES = {
     "L6": lambda: Scene(installs.tensorflow_2_22(), []),
     "L7": lambda: wheel_scene(installs.nvjitlink_12_1() / "nvidia/nvjitlink/lib"),
     "L8": lambda: wheel_scene(installs.cudnn_9_1() / "nvidia/cudnn/lib"),
-    "linked": lambda: conda_scene(installs.tensorflow_1_13, with_lib=False),
+    "linked": lambda: Scene(installs.tensorflow_1_13(), [driver_for_linking()]),
 }

@@ -1,0 +1,8 @@
+import sys
+
+from tests.real.linux_scenes import SCENES
+
+for name in sys.argv[1:] or SCENES:
+    if name not in SCENES:
+        sys.exit(f"{name} is not a scene. They are: {', '.join(SCENES)}")
+    print(f"{name}: {SCENES[name]().how_to_enter()}")

@@ -56,6 +56,7 @@ def test_conda_folder_on_the_path_is_healthy(environment, mode):
     answer, failed = check(environment, mode)
     assert not failed
     assert answer["findings"] == []
+    assert {library["verdict"] for library in answer["libraries"]} <= {"ok", "absent"}
     cudnn = entry(answer, "libcudnn.so.8")
     assert (cudnn["version"], cudnn["rule"]) == ("8.4.1", "LD_LIBRARY_PATH")
     assert cudnn["owner"] == {"manager": "conda", "name": "cudnn", "version": "8.4.1.50"}

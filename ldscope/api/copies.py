@@ -79,7 +79,11 @@ class Roles:
         for identity, names in by_file.items():
             copy, state, note = min(
                 names,
-                key=lambda n: (STATES.index(n[1]), n[0].name != files.binary(n[0].path).identity),
+                key=lambda n: (
+                    files.syntax.key(n[0].name) not in self._asked,
+                    STATES.index(n[1]),
+                    n[0].name != files.binary(n[0].path).identity,
+                ),
             )
             node = files.node(copy.path)
             version = self._versions.get(identity) or real_version(machine, copy.path)

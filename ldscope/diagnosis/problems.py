@@ -90,5 +90,8 @@ def blockers(case: Case, library: Library, problems: dict[Library, Problem]) -> 
         faulty
         for faulty in problems
         if faulty is not library
-        if any(failure.referrer in below for failure in faulty.failures)
+        if any(
+            failure.referrer in below and (failure.lookup is None or failure.lookup.linked)
+            for failure in faulty.failures
+        )
     ]

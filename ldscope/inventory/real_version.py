@@ -8,7 +8,7 @@ from ldscope.formats.binary import Binary
 from ldscope.formats.machine_code import constants_moved_to_result, sole_constant
 from ldscope.inventory.owners import claims, owner_of
 from ldscope.machine.machine import Machine
-from ldscope.nvidia.families import CUDNN, DRIVER
+from ldscope.nvidia.families import CUDNN, DRIVER, NVML
 from ldscope.nvidia.names import LibraryName, file_name, parse_name
 from ldscope.nvidia.versions import Number, cudnn_number, dotted, parse_number
 
@@ -37,7 +37,7 @@ def real_version(machine: Machine, path: str) -> Version | None:
         return None
     name = own_name(machine, path)
     generation = parse_number(name.suffix) if binary.identity and binary.format == "elf" else ()
-    if name.family is DRIVER:
+    if name.family in (DRIVER, NVML):
         generation = ()
     for evidence in (_from_code, _from_package, _from_file_name):
         found = evidence(machine, path, name)
@@ -51,12 +51,12 @@ def _from_code(machine: Machine, path: str, name: LibraryName) -> Version | None
         return None
     major = parse_number(name.suffix)[:1]
     if number := _cudnn_constant(machine.files.binary(path), major):
-        return Version(number, "the code of cudnnGetVersion")
+        return Version(number, "its code")
     if major and major[0] >= 8 and name.stem == "cudnn":
         core = file_name(machine.system, CUDNN_CORES[min(major[0], 9)], str(major[0]))
         beside = machine.syntax.join(machine.syntax.parent(machine.files.real(path)), core)
         if number := _cudnn_constant(machine.files.binary(beside), major):
-            return Version(number, f"the code of cudnnGetVersion in {core} beside it")
+            return Version(number, f"the code of {core}")
     return None
 
 

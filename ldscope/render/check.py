@@ -58,11 +58,12 @@ def _without_framework(page: Page, answer: CheckAnswer) -> None:
         for copy in answer.copies:
             cut = max(copy.path.rfind("/"), copy.path.rfind("\\"))
             note = "broken" if copy.state == "broken" else copy.version
-            name = copy.path[cut + 1 :] + (f"={note}" if note else "")
+            name = copy.path[cut + 1 :] + (f" ({note})" if note else "")
             by_folder.setdefault(copy.path[:cut], []).append(name)
         for folder, names in by_folder.items():
             page.line("  ", page.short(folder))
-            page.prose(", ".join(names), "    ", "dim")
+            rows = [names[start : start + 2] for start in range(0, len(names), 2)]
+            page.table([[(name, "dim") for name in (*row, "")[:2]] for row in rows], "    ")
     else:
         page.line("No CUDA or cuDNN library was found in the usual places.")
     page.gap()

@@ -90,3 +90,14 @@ def cudnn_9_1(folder):
 def tensorflow_1_13(folder):
     conda(folder, "python=3.6", "pip", "cudatoolkit=10.0", "cudnn=7.6")
     pip(folder / "bin/python", "tensorflow-gpu==1.13.1", "numpy<1.17", "--prefer-binary")
+
+
+@cached
+def tensorflow_1_15(folder):
+    conda(folder, "python=3.7", "pip", "cudatoolkit=10.0", "cudnn=7.6")
+    pip(folder / "bin/python", "tensorflow-gpu==1.15.5", "protobuf<3.21", "--prefer-binary")
+
+
+@cached
+def tensorflow_from_conda(folder):
+    conda(folder, "python=3.11", "tensorflow-base=2.17.*=cuda*", CONDA_OVERRIDE_CUDA="12.6")

@@ -39,6 +39,7 @@ def _process(inquiry: Inquiry, number: int, case: Case) -> ProcessInfo:
         dotted(machine.python.version),
         inquiry.python_chosen_as,
         case.process.executable.path,
+        case.is_program,
         case.process.platform,
         next(iter(holding + sites), None),
         case.was_loaded,

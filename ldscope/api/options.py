@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ldscope.diagnosis.investigation import Investigation
+from ldscope.diagnosis.shells import SHELLS
 from ldscope.errors import LdscopeError
 from ldscope.inventory.copies import Progress
 from ldscope.machine.live import live_machine
@@ -27,6 +28,8 @@ class Options:
     assume_driver: bool = False
     timeout: float = 30.0
     """Seconds allowed for each real load."""
+    shell: str | None = None
+    """`sh`, `cmd` or `powershell`: how to spell fixes. By default, the one that seems in use."""
     calling_interpreter: bool = True
     """With no `python`: this interpreter, or else the one that `python` means in the shell."""
     progress: Progress = _silent
@@ -52,11 +55,14 @@ class Inquiry:
 def open_inquiry(targets: Sequence[object], options: Options) -> Iterator[Inquiry]:
     if not 0 < options.timeout <= 86400:
         raise LdscopeError("usage", "the timeout must be above 0 seconds, and at most a day")
+    if options.shell not in (None, *SHELLS):
+        raise LdscopeError("usage", f"the shell must be one of {', '.join(SHELLS)}")
     with live_machine(
         None if options.python is None else str(options.python),
         options.changes(),
         calling_interpreter=options.calling_interpreter,
         seconds_per_load=options.timeout,
+        shell=options.shell,
     ) as (machine, chosen_as):
         names = [str(target) for target in targets]
         investigation = Investigation(machine, names, options.assume_driver, options.progress)

@@ -30,6 +30,8 @@ class ProcessInfo:
     python_version: str
     python_chosen_as: str
     executable: str
+    is_program: bool
+    """The process is a program named as the target, not the interpreter."""
     platform: str
     site_packages: str | None
     loaded: bool

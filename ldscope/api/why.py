@@ -14,7 +14,7 @@ from ldscope.diagnosis.finding import ERROR, Finding
 from ldscope.diagnosis.investigation import Investigation
 from ldscope.diagnosis.library import Library
 from ldscope.diagnosis.problems import Problem, blockers, find_problems
-from ldscope.diagnosis.wording import chain_to, defect_of, how_found
+from ldscope.diagnosis.wording import chain_to, defect_of, how_found, who_objects
 from ldscope.inventory.owners import owner_of
 from ldscope.inventory.real_version import real_version
 from ldscope.loaders.process import Outcome, Step
@@ -121,9 +121,7 @@ def _summary(subject: Subject, findings: list[Finding]) -> str:
     if problem is Problem.BAD_FILE:
         return f"{text}, which is {defect_of(case, path)}"
     if problem is Problem.UNFIT:
-        return (
-            f"{text}, which will not do for {library.target.title if library.target else 'Python'}"
-        )
+        return f"{text}, which will not do for {who_objects(library)}"
     if problem is Problem.RENAMED:
         return f"{text}, which is really {case.machine.files.binary(path).identity}"
     is_blocked = problem or any(finding.severity == ERROR for finding in findings)

@@ -67,7 +67,8 @@ class Case:
             if any(target.holds(module) for target in self.targets)
         )
         really_needed = (
-            not all(target.is_framework for target in self.targets)
+            not self.process.may_spare()
+            or not all(target.is_framework for target in self.targets)
             or any(opening.failures and own.intersection(opening.modules) for opening in openings)
             or any(own.intersection(module.dependencies) for module in modules if module not in own)
         )
@@ -109,19 +110,24 @@ class Case:
         for library in self.libraries:
             library.failures = []
         for opening in self.process.openings:
-            if opening not in self.run.passed_over and not self.really_loaded(opening):
-                for failure in opening.failures + opening.warnings:
-                    if culprit := self._culprit(failure):
-                        culprit.failures.append(failure)
+            for failure in [] if opening in self.run.passed_over else self._standing(opening):
+                if culprit := self._culprit(failure):
+                    culprit.failures.append(failure)
         for core in self.libraries:
             front = core.lookup.requester and self.library_of(core.lookup.requester)
             is_core = core.parsed.stem in CUDNN_CORES.values() and not core.lookup.linked
             if is_core and front and front.family is CUDNN and not self.was_loaded:
                 front.version = core.version or front.version
 
-    def really_loaded(self, opening: Opening) -> bool:
+    def _standing(self, opening: Opening) -> list[Failure]:
+        """The predicted failures that the real load has not disproved."""
         observation = self.confirmation.observed.get(opening.lookups[0])
-        return observation is not None and observation.status == "loaded" and not opening.warnings
+        loaded = observation is not None and observation.status == "loaded"
+        failures = [f for f in opening.failures if not (loaded and self.process.load_disproves(f))]
+        return failures + opening.warnings
+
+    def is_disproved(self, opening: Opening) -> bool:
+        return not set(opening.failures) <= set(self._standing(opening))
 
     def library_of(self, module: Module) -> Library | None:
         return self.by_lookup.get(module.lookup) if module.lookup else None

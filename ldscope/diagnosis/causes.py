@@ -11,11 +11,14 @@ from ldscope.diagnosis.library import Library
 from ldscope.diagnosis.path_entries import BadEntry
 from ldscope.diagnosis.problems import Problem
 from ldscope.inventory.copies import Copy, Inventory
+from ldscope.inventory.places import Realm
 from ldscope.inventory.real_version import own_name
 from ldscope.loaders.process import Outcome, Reason, Step
+from ldscope.loaders.runtimes import GLIBC, is_host_runtime
 from ldscope.nvidia.families import DRIVER
 
 BROKEN = (Outcome.DANGLING, Outcome.LOOP)
+RUNTIME_FAULTS = ("missing", "unreachable", "wrong-major", "shadowed", "too-old")
 CODE_OF_REASON = {Reason.STATIC_TLS: "conflict", Reason.EXECUTABLE_STACK: "host-runtime"}
 
 
@@ -63,6 +66,11 @@ def find_cause(
             cause.code = "driver-too-old"
     else:
         cause.code = "damaged" if problem is Problem.BAD_FILE else "renamed"
+    if is_host_runtime(library.name) and cause.code in RUNTIME_FAULTS:
+        cause.code = "host-runtime"
+        if GLIBC.fullmatch(library.name):
+            # Another glibc's parts never work under this one's loader.
+            cause.fit = [copy for copy in cause.fit if copy.realm is Realm.SEARCHED]
     return cause
 
 

@@ -31,6 +31,9 @@ class Fix:
     """What the trial showed."""
     caution: str | None = None
     undo: list[str] = field(default_factory=list)
+    code: list[str] = field(default_factory=list)
+    """Python lines to put before the imports."""
+    import_order: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,8 @@ def is_renamed(case: Case, library: Library, path: str) -> bool:
     asked, own = library.parsed, own_name(case.machine, path)
     if asked.stem != own.stem:
         return True
+    if case.machine.system == "windows":
+        return asked.suffix.partition("_")[0] != own.suffix.partition("_")[0] and bool(own.suffix)
     # cuDNN opens its parts by their full version.
     is_fuller = library.family is CUDNN and asked.suffix.startswith(own.suffix + ".")
     return bool(asked.suffix and own.suffix) and asked.suffix != own.suffix and not is_fuller

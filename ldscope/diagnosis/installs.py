@@ -9,11 +9,13 @@ from ldscope.diagnosis.case import Case
 from ldscope.diagnosis.finding import Fix, join_words
 from ldscope.diagnosis.library import Library
 from ldscope.diagnosis.shells import users_shell
-from ldscope.frameworks.base import Target
+from ldscope.frameworks.base import CpuOnly, Target
 from ldscope.inventory.owners import Distribution, Owner, distributions, owner_of
 from ldscope.inventory.places import site_folders
+from ldscope.loaders.runtimes import GLIBC, MSVC
 from ldscope.machine.machine import Machine
 from ldscope.nvidia.families import CUDNN, NCCL
+from ldscope.nvidia.names import cuda_release
 from ldscope.nvidia.versions import Match, Number, dotted, parse_number
 
 RUN_AGAIN = "then run ldscope again: the loader may still need to be shown the new folder"
@@ -74,6 +76,30 @@ def reinstall(machine: Machine, path: str) -> Fix | None:
     return untried(machine, f"reinstall {owner.name}", commands[owner.manager](), caution=caution)
 
 
+def gpu_build(machine: Machine, target: Target, build: CpuOnly) -> Fix:
+    commands = [pip_command(machine, "install", *build.gpu_wheels)] if build.gpu_wheels else []
+    if commands and target.owner and target.owner.manager == "pip":
+        removal = pip_command(machine, "uninstall", target.owner.name)
+        commands.insert(0, removal)
+    return untried(machine, build.advice, *commands)
+
+
+def host_runtime(machine: Machine, library: Library) -> Fix:
+    if MSVC.fullmatch(library.name):
+        if is_conda(machine):
+            command = conda_command(machine, "vc14_runtime>=14.40")
+            return untried(machine, "install the MSVC runtime into this environment", command)
+        command = ["winget", "install", "Microsoft.VCRedist.2015+.x64"]
+        summary = "install Microsoft's current Visual C++ Redistributable"
+        return untried(machine, summary, command, caution="needs admin rights")
+    owner = library.file and owner_of(machine, library.file)
+    if not GLIBC.fullmatch(library.name) and owner and owner.manager == "conda":
+        command = conda_command(machine, "--update-specs", owner.name)
+        return untried(machine, f"update {owner.name} in this environment", command)
+    summary = "use a build of the package made for this system, or a newer system or container"
+    return untried(machine, summary, caution=f"never replace {library.name} by hand")
+
+
 def install(case: Case, libraries: Sequence[Library]) -> Fix | None:
     machine, target = case.machine, libraries[0].target
     libraries = [
@@ -85,11 +111,12 @@ def install(case: Case, libraries: Sequence[Library]) -> Fix | None:
     if declared := _declared_wheels(machine, target, libraries):
         summary = f"install the wheels that {target.title} names for {titles}"
         return untried(machine, summary, pip_command(machine, "install", *declared))
-    cuda = target.cuda or _cuda_of(case)
+    cuda = target.cuda or cuda_release([library.name for library in case.libraries])
     if not cuda:
         return untried(machine, f"install {titles}, from the release that has these file names")
     summary = f"install {titles} for CUDA {dotted(cuda[:2])}"
-    if not is_conda(machine) and cuda >= (11,) and machine.python.version >= (3,):
+    # NVIDIA's first wheels were of CUDA 11.7, whose names go back to 11.2.
+    if not is_conda(machine) and cuda >= (11, 2) and machine.python.version >= (3,):
         wheels = dict.fromkeys(filter(None, (_wheel(library, cuda) for library in libraries)))
         if wheels:
             command = pip_command(machine, "install", *wheels)
@@ -106,13 +133,6 @@ def install(case: Case, libraries: Sequence[Library]) -> Fix | None:
         )
     command = conda_command(machine, *packages, prefix=prefix)
     return untried(machine, summary, command, caution=RUN_AGAIN)
-
-
-def _cuda_of(case: Case) -> Number:
-    for library in case.libraries:
-        if library.parsed.stem == "cudart" and ".so" in library.name:
-            return parse_number(library.parsed.suffix)
-    return ()
 
 
 def requirements_of(machine: Machine, owner: Owner | None) -> list[str]:

@@ -10,12 +10,13 @@ from ldscope.diagnosis.case import Case
 from ldscope.diagnosis.causes import Cause, find_cause
 from ldscope.diagnosis.finding import ERROR, NOTE, SEVERITIES, WARNING, Evidence, Finding, Fix
 from ldscope.diagnosis.fitness import is_other_generation
-from ldscope.diagnosis.installs import install, reinstall, untried
+from ldscope.diagnosis.import_order import waiting_shadows
+from ldscope.diagnosis.installs import host_runtime, install, reinstall, untried
 from ldscope.diagnosis.library import Library
 from ldscope.diagnosis.path_entries import BadEntry, bad_entries
 from ldscope.diagnosis.problems import Problem, find_problems, lacked_symbols
 from ldscope.diagnosis.remedies import Remedies
-from ldscope.diagnosis.rules import prediction_differs, unsupported_build
+from ldscope.diagnosis.rules import old_msvc_runtime, prediction_differs, unsupported_build
 from ldscope.diagnosis.trial import Trials
 from ldscope.diagnosis.wording import evidence_for, summarise
 from ldscope.frameworks.targets import installed_frameworks
@@ -23,11 +24,12 @@ from ldscope.inventory.copies import Inventory, Progress
 from ldscope.inventory.places import usual_places
 from ldscope.machine.machine import Machine
 
-GET_A_DRIVER = (
-    "install NVIDIA's driver from your distribution (needs admin rights). In a container, start "
-    "it with --gpus all instead; on a cluster, run on a GPU node; in an image build, pass "
-    "--assume-driver"
-)
+GET_A_DRIVER = {
+    "linux": "install NVIDIA's driver from your distribution (needs admin rights). In a container, "
+    "start it with --gpus all instead; on a cluster, run on a GPU node; in an image build, pass "
+    "--assume-driver",
+    "windows": "install the display driver from NVIDIA (needs admin rights)",
+}
 
 
 class Investigation:
@@ -80,6 +82,8 @@ class Investigation:
             own += prediction_differs(case, about)
             if about is None:
                 own += unsupported_build(case, self._assume_driver)
+                own += old_msvc_runtime(case)
+                own += waiting_shadows(case) if len(case.names) == 1 else ()
             found += (replace(finding, process=number) for finding in own)
         if about is None:
             found += self._entry_findings(explained, trials)
@@ -151,7 +155,9 @@ class Investigation:
         elif working:
             return
         elif first.code == "driver-missing":
-            yield untried(self.machine, GET_A_DRIVER)
+            yield untried(self.machine, GET_A_DRIVER[self.machine.system])
+        elif first.code == "host-runtime":
+            yield host_runtime(self.machine, first.library)
         elif first.code == "os-limit":
             files = (cause.culprit or "" for cause in causes)
             yield untried(self.machine, "have its owner make it readable", ["chmod", "a+r", *files])

@@ -67,7 +67,7 @@ class Library:
             wanted
             for module in self.requesters
             for wanted in module.binary.imports()
-            if wanted.library == self.name and not wanted.weak
+            if (wanted.library or "").lower() == self.name.lower() and not wanted.weak
         ]
         blamed = [wanted for failure in self.failures for wanted in failure.wanted]
         called = [Import(name) for demand in self.demands for name in demand.symbols]

@@ -28,6 +28,7 @@ class Remedy:
     undo: list[str] = field(default_factory=list)
     caution: str | None = None
     for_one_command: bool = False
+    import_order: list[str] = field(default_factory=list)
 
 
 class Remedies:
@@ -54,12 +55,15 @@ class Remedies:
         if first.entry:
             yield self.for_entry(first.entry)
         yield from self._drop_preload(causes)
-        if first.code == "broken-link":
+        yield from self._reorder_imports()
+        if first.code == "broken-link" and self._machine.system != "windows":
             yield from self._relink(causes)
         if all(cause.fit for cause in causes):
             yield from self._drop_folder(causes)
             for folders in self._sources(causes):
                 yield self._add_folders(folders)
+                if self._machine.system == "windows" and self._machine.python.version >= (3, 8):
+                    yield Remedy("start your script with", Change(prelude=tuple(folders)))
 
     def lasting(self, causes: Sequence[Cause]) -> Iterator[Remedy]:
         """What is left when a variable does not cure it, or would harm other programs."""
@@ -68,6 +72,12 @@ class Remedies:
         if all(cause.fit and cause.library.file for cause in causes):
             yield from self._move_aside(causes)
             yield from self._preload(causes)
+
+    def _reorder_imports(self) -> Iterator[Remedy]:
+        names = self._case.names
+        for name in names[1:] if all(name.isidentifier() for name in names) else ():
+            order = [name, *(other for other in names if other != name)]
+            yield Remedy(f"import {name} first", Change(), import_order=order)
 
     def _drop_preload(self, causes: Sequence[Cause]) -> Iterator[Remedy]:
         entries = (self._machine.variable("LD_PRELOAD") or "").replace(" ", ":").split(":")
@@ -95,7 +105,8 @@ class Remedies:
         if others := self._case.process.affects_others(folder, removed=True):
             caution = f"for one command only, since other programs may need {_some(others)} there"
             remedy = replace(remedy, caution=caution, for_one_command=True)
-        if kept != self._entries:
+        # Windows has no setting for one command, so there a folder that others need stays.
+        if kept != self._entries and not (others and self._machine.system == "windows"):
             yield remedy
 
     def _sources(self, causes: Sequence[Cause]) -> Iterator[dict[str, list[Copy]]]:
@@ -218,7 +229,10 @@ class Remedies:
             )
 
     def _preload(self, causes: Sequence[Cause]) -> Iterator[Remedy]:
-        if self._machine.system != "windows":
+        if self._machine.system == "windows":
+            prelude = tuple(cause.fit[0].path for cause in causes)
+            yield Remedy("load the right copy before anything else", Change(prelude=prelude))
+        else:
             entries = [
                 *(cause.fit[0].path for cause in causes),
                 self._machine.variable("LD_PRELOAD"),

@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ldscope.diagnosis.case import Case
-from ldscope.diagnosis.finding import WARNING, Evidence, Finding
+from ldscope.diagnosis.finding import ERROR, NOTE, WARNING, Evidence, Finding
+from ldscope.diagnosis.installs import gpu_build, host_runtime
 from ldscope.diagnosis.library import Library
+from ldscope.diagnosis.wording import describe_file, how_found
+from ldscope.nvidia.families import DRIVER
 
 
 def prediction_differs(case: Case, about: set[Library] | None) -> Iterator[Finding]:
@@ -16,11 +19,7 @@ def prediction_differs(case: Case, about: set[Library] | None) -> Iterator[Findi
         for library in case.libraries
         if about is None or library in about
         if not files.same(library.file, library.path)
-        or (
-            library.lookup is library.opening.lookups[0]
-            and library.opening.failures
-            and case.really_loaded(library.opening)
-        )
+        or (library.lookup is library.opening.lookups[0] and case.is_disproved(library.opening))
     ]
     evidence = []
     for library in differing:
@@ -42,6 +41,41 @@ def prediction_differs(case: Case, about: set[Library] | None) -> Iterator[Findi
 
 
 def unsupported_build(case: Case, assume_driver: bool) -> Iterator[Finding]:
+    """A CPU build is a fault only where there is a GPU to use."""
+    has_driver = assume_driver or any(k.family is DRIVER and k.file for k in case.libraries)
     for target in case.targets:
         if target.cpu_only:
-            yield Finding("unsupported-build", WARNING, target.cpu_only, paths=[target.folder])
+            yield Finding(
+                "unsupported-build",
+                ERROR if has_driver else NOTE,
+                target.cpu_only.reason,
+                paths=[target.folder],
+                evidence=[Evidence("effect", "it runs on the CPU, whatever CUDA is installed")],
+                fixes=[gpu_build(case.machine, target, target.cpu_only)],
+            )
+
+
+def old_msvc_runtime(case: Case) -> Iterator[Finding]:
+    """Code built by Visual C++ 14.40 or later crashes in std::mutex on an older msvcp140.dll."""
+    for library in case.libraries:
+        if library.name.lower() != "msvcp140.dll" or not library.file:
+            continue
+        version = case.machine.files.binary(library.file).stated_version()[:2]
+        newer = [
+            m for m in library.requesters if getattr(m.binary, "linker_version", ()) >= (14, 40)
+        ]
+        if newer and (14,) < version < (14, 40):
+            built = case.machine.syntax.name(newer[0].path)
+            yield Finding(
+                "host-runtime",
+                WARNING,
+                f"the MSVC runtime is older than the compiler of {built}",
+                [library.name],
+                [library.file],
+                [
+                    Evidence("needs", "msvcp140.dll 14.40 or later"),
+                    describe_file(case, "loads", library.file, how_found(case, library.lookup)),
+                    Evidence("effect", "the import can crash, or fail with error 1114"),
+                ],
+                [host_runtime(case.machine, library)],
+            )

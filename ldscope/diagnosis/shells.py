@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from collections.abc import Sequence
 
 from ldscope.formats.binary import encode
 from ldscope.machine.machine import Machine
 
+PLAIN_WORD = re.compile(r"[\w\\/:.+-]+", re.ASCII)
 YOUR_COMMAND = "python your_script.py"
 
 
 class Sh:
     name = "sh"
+    scope: str | None = None
+    """How long a variable lasts, where no undo command is given."""
 
     def quote(self, text: str) -> str:
         if text.isprintable():
@@ -28,8 +32,11 @@ class Sh:
     def command(self, *words: str) -> str:
         return " ".join(map(self.quote, words))
 
-    def set_variable(self, name: str, value: str | None) -> str:
+    def set_variable(self, name: str, value: str | None, old: str | None = None) -> str:
         return f"unset {name}" if value is None else f"export {name}={self.quote(value)}"
+
+    def restore_variable(self, name: str, old: str | None) -> list[str]:
+        return [self.set_variable(name, old)]
 
     def for_one_command(self, name: str, value: str | None) -> list[str]:
         setting = f"env -u {name}" if value is None else f"{name}={self.quote(value)}"
@@ -55,5 +62,67 @@ class Sh:
         return self.command("mv", "-n", path, new_path)
 
 
+class WindowsShell(Sh):
+    scope = "it lasts until this window is closed"
+
+    def restore_variable(self, name: str, old: str | None) -> list[str]:
+        return []
+
+    def for_one_command(self, name: str, value: str | None) -> list[str]:
+        return [self.set_variable(name, value)]
+
+
+def _added_in_front(value: str, old: str | None) -> str | None:
+    return value[: -len(old)] if old and value.endswith(f";{old}") else None
+
+
+class Cmd(WindowsShell):
+    name = "cmd"
+
+    def quote(self, text: str) -> str:
+        if PLAIN_WORD.fullmatch(text):
+            return text
+        # Nothing escapes a percent sign inside quotes, so it is put outside them.
+        return '"' + re.sub(r"(\\+)$", r"\1\1", text).replace("%", '"^%"') + '"'
+
+    def set_variable(self, name: str, value: str | None, old: str | None = None) -> str:
+        value = value or ""
+        added = _added_in_front(value, old)
+        if added and not re.search('[%"]', added) and '"' not in value:
+            return f'set "{name}={added}%{name}%"'
+        if re.search('[%"]', value):
+            return f"set {name}=" + re.sub(r'[%"^&|<>()!]', r"^\g<0>", value)
+        return f'set "{name}={value}"'
+
+    def move(self, path: str, new_path: str) -> str:
+        return self.command("move", "/-y", path, new_path)
+
+
+class PowerShell(WindowsShell):
+    name = "powershell"
+
+    def _literal(self, text: str) -> str:
+        # PowerShell takes curly quotes for quotes too.
+        return "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", text) + "'"
+
+    def quote(self, text: str) -> str:
+        return text if PLAIN_WORD.fullmatch(text) else self._literal(text)
+
+    def command(self, *words: str) -> str:
+        line = super().command(*words)
+        return f"& {line}" if line.startswith("'") else line
+
+    def set_variable(self, name: str, value: str | None, old: str | None = None) -> str:
+        if added := _added_in_front(value or "", old):
+            return f"$env:{name} = {self._literal(added)} + $env:{name}"
+        return f"$env:{name} = {'$null' if value is None else self._literal(value)}"
+
+    def move(self, path: str, new_path: str) -> str:
+        return self.command("Move-Item", "-LiteralPath", path, "-Destination", new_path)
+
+
+SHELLS = {shell.name: shell for shell in (Sh(), Cmd(), PowerShell())}
+
+
 def users_shell(machine: Machine) -> Sh:
-    return Sh()
+    return SHELLS[machine.shell]

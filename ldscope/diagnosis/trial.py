@@ -41,7 +41,10 @@ class Trials:
         machine = self.machine.changed(remedy.change)
         cured = {library.name for library in libraries}
         try:
-            reruns = {before: Case(machine, before.names) for before in self._cases}
+            reruns = {
+                before: Case(machine, (before is case and remedy.import_order) or before.names)
+                for before in self._cases
+            }
         except LdscopeError:
             return None
         if not all(self._is_no_worse(before, after, cured) for before, after in reruns.items()):
@@ -75,8 +78,9 @@ class Trials:
             if remedy.for_one_command:
                 paste += shell.for_one_command(name, value)
             else:
-                paste.append(shell.set_variable(name, value))
-                undo.append(shell.set_variable(name, self.machine.variable(name)))
+                old = self.machine.variable(name)
+                paste.append(shell.set_variable(name, value, old))
+                undo += shell.restore_variable(name, old)
         return Fix(
             remedy.summary,
             variables,
@@ -85,9 +89,20 @@ class Trials:
             "loaded" if after.was_loaded else "simulated",
             paste,
             _result(after, cured),
-            remedy.caution,
+            remedy.caution or (shell.scope if variables else None),
             undo,
+            _prelude_code(self.machine, remedy.change.prelude),
+            remedy.import_order,
         )
+
+
+def _prelude_code(machine: Machine, paths: Sequence[str]) -> list[str]:
+    return [
+        f"import os; os.add_dll_directory({path!r})"
+        if machine.files.is_folder(path)
+        else f"import ctypes; ctypes.CDLL({path!r})"
+        for path in paths
+    ]
 
 
 def _faulty(case: Case) -> set[str]:

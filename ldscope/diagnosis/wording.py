@@ -22,7 +22,7 @@ MOST_COPIES_SHOWN = 3
 def summarise(case: Case, causes: Sequence[Cause]) -> str:
     first = causes[0]
     library, many = first.library, len(causes) > 1
-    asker = library.target.title if library.target else "Python"
+    asker = who_objects(library)
     names = [cause.library.name for cause in causes]
     subject = join_words(names) if len(names) < 3 else f"{len(names)} libraries"
     titles = join_words([cause.library.title for cause in causes])
@@ -58,9 +58,17 @@ def summarise(case: Case, causes: Sequence[Cause]) -> str:
         "too-old": f"the installed {titles} will not do for {asker}, and there is no better copy",
         "renamed": f"{subject} {verb} really something else, renamed or linked",
         "os-limit": f"{subject} {verb} there, but you may not read {'them' if many else 'it'}",
+        "host-runtime": f"the C or C++ runtime ({subject}) is "
+        + (f"too old for {asker}" if library.file else "not found"),
         "driver-too-old": f"the NVIDIA driver lacks functions that {asker} imports",
         "driver-missing": f"the NVIDIA driver ({subject}) is not installed here",
     }[first.code]
+
+
+def who_objects(library: Library) -> str:
+    """The target whose demand fails, which need not be the one that loaded the file."""
+    demand = unmet_demand(library, library.version)
+    return demand.asker if demand else library.target.title if library.target else "Python"
 
 
 def _is_own_package(library: Library, package: str) -> bool:
@@ -197,7 +205,7 @@ def _copies(case: Case, causes: Sequence[Cause]) -> Iterator[Evidence]:
     else:
         for cause in causes:
             yield from _copies_of(case, cause)
-    if causes[0].code == "unreachable":
+    if causes[0].fit and not causes[0].library.file:
         yield from _why_unsearched(case, causes[0])
 
 

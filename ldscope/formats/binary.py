@@ -58,6 +58,13 @@ class Binary:
     def imports(self) -> Sequence[Import]:
         return ()
 
+    def delayed(self) -> Sequence[str]:
+        """Libraries that it names, but loads only at their first call."""
+        return ()
+
+    def stated_version(self) -> tuple[int, ...]:
+        return ()
+
     def exports(self, name: str) -> bool:
         return False
 

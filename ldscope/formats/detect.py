@@ -9,4 +9,8 @@ def read_binary(source: Source) -> Binary:
         from ldscope.formats.elf.file import Elf
 
         return Elf(source)
+    if magic.startswith(b"MZ"):
+        from ldscope.formats.pe import Pe
+
+        return Pe(source)
     return Binary(source.size, Defect.NOT_A_BINARY if magic else Defect.EMPTY)

@@ -51,5 +51,10 @@ def preload_names(data: bytes) -> list[str]:
     return re.findall(r"[^\s:]+", re.sub(r"#.*", "", decode(data)))
 
 
+def words(data: bytes) -> frozenset[str]:
+    """The identifiers in a source file: enough to tell one release's code from another's."""
+    return frozenset(re.findall(r"[A-Za-z_]\w*", decode(data)))
+
+
 def lines(data: bytes) -> list[str]:
     return [line.strip() for line in decode(data).splitlines() if line.strip()]

@@ -15,6 +15,10 @@ class BarePython(Target):
         super().__init__(machine, "", machine.syntax.join(machine.python.prefix, "no package"))
 
     def on_import(self, run: Run) -> None:
-        name = file_name(self.machine.system, DRIVER.key, "1")
-        need = Need(False, "every GPU framework needs it")
-        run.record(self, run.process.open_natively(name, None), need)
+        look_for_driver(run, self)
+
+
+def look_for_driver(run: Run, target: Target) -> None:
+    name = file_name(target.machine.system, DRIVER.key, "1")
+    need = Need(False, "it shows whether there is a GPU")
+    run.record(target, run.process.open_natively(name, None), need)

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ldscope.inventory.owners import Owner
+from ldscope.inventory.owners import Owner, owner_of
 from ldscope.loaders.process import Module, Opening, Process
 from ldscope.machine.machine import Machine
-from ldscope.nvidia.versions import Demand, Number
+from ldscope.nvidia.names import cuda_release, is_nvidia
+from ldscope.nvidia.versions import Demand, Number, dotted
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,12 @@ class Need:
     source: str
     effect: str = ""
     """What the user sees when it fails."""
+
+
+class CpuOnly(NamedTuple):
+    reason: str
+    advice: str
+    gpu_wheels: tuple[str, ...] = ()
 
 
 class SymbolUse(NamedTuple):
@@ -77,7 +84,7 @@ class Target(ABC):
     owner: Owner | None = None
     cuda: Number = ()
     """The CUDA release that it was built for."""
-    cpu_only: str | None = None
+    cpu_only: CpuOnly | None = None
     """Why this build cannot use a GPU at all."""
     is_framework = True
     gpu_extra: str | None = None
@@ -100,6 +107,27 @@ class Target(ABC):
     def indirect_uses(self, only: str | None = None) -> Iterable[SymbolUse]:
         """The CUDA symbols that it reaches without importing them; or just the one named."""
         return ()
+
+    @property
+    def on_windows(self) -> bool:
+        return self.machine.system == "windows"
+
+    def read_owner(self, binary: str) -> None:
+        self.owner = owner_of(self.machine, binary)
+        if self.owner:
+            self.version = self.owner.version
+            self.note("version", self.version, f"the record of {self.owner}")
+
+    def read_linked_cuda(self, binary: str) -> None:
+        """For a framework that links to CUDA: the release, or else that this is a CPU build."""
+        read = self.machine.files.binary(binary)
+        self.cuda = cuda_release(read.needed)
+        if self.cuda:
+            self.note("CUDA", dotted(self.cuda), f"the links of {self.machine.syntax.name(binary)}")
+        elif not read.defect and not any(map(is_nvidia, read.needed)):
+            self.cpu_only = CpuOnly(
+                f"this build of {self.title} has no CUDA support", "install a CUDA build"
+            )
 
     def path(self, *parts: str) -> str:
         return self.machine.syntax.join(self.folder, *parts)

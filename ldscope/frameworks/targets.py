@@ -5,16 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from ldscope.errors import LdscopeError
-from ldscope.frameworks.bare_python import BarePython
-from ldscope.frameworks.base import Run, Target
+from ldscope.frameworks.bare_python import BarePython, look_for_driver
+from ldscope.frameworks.base import Need, Run, Target
 from ldscope.frameworks.cudnn_parts import open_cudnn_parts
+from ldscope.frameworks.mxnet import MxNet
 from ldscope.frameworks.plain_file import PlainFile
 from ldscope.frameworks.tensorflow.target import TensorFlow
 from ldscope.loaders.start import start_process
 from ldscope.machine.disk import Kind
 from ldscope.machine.machine import Machine
+from ldscope.nvidia.families import DRIVER
+from ldscope.nvidia.names import parse_name
 
-FRAMEWORKS: dict[str, Callable[[Machine, str, str], Target]] = {"tensorflow": TensorFlow}
+FRAMEWORKS: dict[str, Callable[[Machine, str, str], Target]] = {
+    "tensorflow": TensorFlow,
+    "mxnet": MxNet,
+}
 
 
 def package_folder(machine: Machine, name: str) -> str | None:
@@ -50,7 +56,7 @@ def find_target(machine: Machine, name: str) -> Target:
 
 def simulate(machine: Machine, names: Sequence[str]) -> tuple[Run, list[Target]]:
     targets = [find_target(machine, name) for name in dict.fromkeys(names)] or [BarePython(machine)]
-    program = machine.python.executable
+    program = machine.python.program
     for position, target in enumerate(targets):
         if isinstance(target, PlainFile) and target.is_program:
             if len(targets) > 1:
@@ -58,9 +64,27 @@ def simulate(machine: Machine, names: Sequence[str]) -> tuple[Run, list[Target]]
                 raise LdscopeError("bad-target", message)
             program = target.file
     run = Run(start_process(machine, program))
+    for path in machine.prelude:
+        if machine.files.is_folder(path):
+            run.process.add_dll_folder(path)
+        else:
+            run.record(targets[0], run.process.open_with_ctypes(path), Need(True, "the fix"))
     for target in targets:
         target.on_import(run)
     for target in targets:
         target.on_use(run)
+        if target.cpu_only:
+            look_for_driver(run, target)
+    _open_delay_imports(run)
     open_cudnn_parts(run)
     return run, targets
+
+
+def _open_delay_imports(run: Run) -> None:
+    """Windows resolves these at their first call, by a plain load."""
+    for opening, (target, _) in list(run.needs.items()):
+        for module in opening.modules if opening.module else ():
+            for name in module.binary.delayed() if target.holds(module) else ():
+                is_driver = parse_name(name).family is DRIVER
+                need = Need(is_driver, "a delay import", "its first call ends the process")
+                run.record(target, run.process.open_natively(name, module), need)

@@ -106,13 +106,17 @@ def owner_of_entry(machine: Machine, path: str) -> Owner | None:
     return machine.files.remember(("owner", path), look_up)
 
 
+def _conda_files(files: Files, prefix: str) -> dict[str, CondaRecord]:
+    found = conda_records(files, prefix)
+    return {files.syntax.key(name): record for record in found for name in record.binaries}
+
+
 def _conda_owner(files: Files, path: str) -> Owner | None:
     syntax = files.syntax
     for prefix in syntax.ancestors(path):
         if files.is_folder(syntax.join(prefix, "conda-meta")):
-            name = syntax.below(prefix, path)
-            found = (record for record in conda_records(files, prefix) if name in record.binaries)
-            record = next(found, None)
+            by_path = files.remember(("conda files", prefix), partial(_conda_files, files, prefix))
+            record = by_path.get(syntax.key(syntax.below(prefix, path) or ""))
         else:
             record = files.parsed(syntax.join(prefix, "info/index.json"), records.conda_record)
         if record:

@@ -17,7 +17,25 @@ LINUX_TOOLKITS = (
     *("opt/nvidia/hpc_sdk/*/*/cuda/*", "opt/nvidia/hpc_sdk/*/*/math_libs/*", "usr/local"),
     *("usr/lib/nvidia*", "usr/lib/*-linux-gnu/nvidia/current", "usr/lib/*-linux-gnu/libcudnn/*"),
 )
-LINUX_LIBRARY_FOLDERS = ("lib", "lib64", "targets/*/lib", "extras/CUPTI/lib64", "cuda/lib64")
+WINDOWS_TOOLKITS = (
+    "NVIDIA GPU Computing Toolkit/CUDA/v*",
+    "NVIDIA/CUDNN/v*",
+    "NVIDIA Corporation/NvToolsExt",
+)
+LIBRARY_FOLDERS = {
+    "linux": ("lib", "lib64", "targets/*/lib", "extras/CUPTI/lib64", "cuda/lib64"),
+    "windows": (
+        "Library/bin",
+        "Library/bin/x64",
+        "bin",
+        "bin/*",
+        "bin/*/x64",
+        ".",
+        "extras/CUPTI/lib64",
+        "cuda/bin",
+    ),
+}
+SITE_FOLDERS = {"linux": "lib/python*/site-packages", "windows": "Lib/site-packages"}
 
 
 class Realm(Enum):
@@ -72,11 +90,12 @@ def site_folders(machine: Machine) -> list[str]:
         if files.is_folder(folder) and syntax.name(folder) not in ("lib-dynload", "DLLs")
         if not files.is_file(syntax.join(folder, "os.py"))
         if not files.same(folder, machine.python.base_prefix)
+        if not files.same(folder, machine.python.prefix)
     ]
 
 
 def _library_folders(machine: Machine, prefix: str, realm: Realm) -> Iterator[Place]:
-    for pattern in LINUX_LIBRARY_FOLDERS:
+    for pattern in LIBRARY_FOLDERS[machine.system]:
         yield from (Place(folder, realm) for folder in machine.files.glob(prefix, pattern))
 
 
@@ -88,8 +107,13 @@ def _toolkits(machine: Machine) -> Iterator[str]:
     for folder in (machine.variable("PATH") or "").split(syntax.list_separator):
         if folder and files.is_file(nvcc := syntax.join(folder, "nvcc")):
             yield syntax.parent(syntax.parent(files.real(nvcc)))
-    for pattern in LINUX_TOOLKITS:
-        yield from files.glob("/", pattern)
+    if machine.system == "windows":
+        drive = (machine.variable("SystemDrive") or "C:") + "\\"
+        programs = machine.variable("ProgramFiles") or syntax.join(drive, "Program Files")
+        yield from (path for pattern in WINDOWS_TOOLKITS for path in files.glob(programs, pattern))
+        yield from files.glob(drive, "cud*") + files.glob(drive, "tools/cud*")
+    else:
+        yield from (path for pattern in LINUX_TOOLKITS for path in files.glob("/", pattern))
     if machine.home:
         yield from files.glob(machine.home, "cud*") + files.glob(machine.home, ".local")
 
@@ -138,7 +162,9 @@ def _other_sites(machine: Machine, environments: list[str]) -> Iterator[str]:
     """Other Pythons' packages, and the user site, which a venv does not import from."""
     user = [machine.syntax.join(machine.home, ".local")] if machine.home else []
     for prefix in [*user, *environments]:
-        yield from machine.files.glob(prefix, "lib/python*/site-packages")
+        yield from machine.files.glob(prefix, SITE_FOLDERS[machine.system])
+    if roaming := machine.variable("APPDATA"):
+        yield from machine.files.glob(roaming, "Python/Python*/site-packages")
 
 
 def _cached_packages(

@@ -21,14 +21,19 @@ class Version:
     number: Number
     source: str
     is_guess: bool = False
+    text: str = ""
+    """Its spelling, where leading zeros matter: driver 580.65.06."""
 
     def __str__(self) -> str:
-        return dotted(self.number)
+        return self.text or dotted(self.number)
 
 
 def own_name(machine: Machine, path: str) -> LibraryName:
     """What the file calls itself, or failing that what it is called."""
-    return parse_name(machine.files.binary(path).identity or machine.syntax.name(path))
+    binary, called = machine.files.binary(path), parse_name(machine.syntax.name(path))
+    own = parse_name(binary.identity) if binary.identity else called
+    # An export table may hold a build-time name, as nvcuda.dll's does.
+    return called if binary.format == "pe" and own.family is None else own
 
 
 def real_version(machine: Machine, path: str) -> Version | None:
@@ -39,7 +44,7 @@ def real_version(machine: Machine, path: str) -> Version | None:
     generation = parse_number(name.suffix) if binary.identity and binary.format == "elf" else ()
     if name.family in (DRIVER, NVML):
         generation = ()
-    for evidence in (_from_code, _from_package, _from_file_name):
+    for evidence in (_from_code, _from_resource, _from_package, _from_file_name):
         found = evidence(machine, path, name)
         if found and found.number[: len(generation[:1])] == generation[:1]:
             return found
@@ -71,6 +76,23 @@ def _cudnn_constant(binary: Binary, major: Number) -> Number | None:
     return plausible[0] if len(plausible) == 1 and binary.format == "elf" else None
 
 
+def _from_resource(machine: Machine, path: str, name: LibraryName) -> Version | None:
+    number = machine.files.binary(path).stated_version()
+    if name.family is DRIVER and len(number) == 4:
+        # 31.0.15.3623 is driver 536.23.
+        digits = f"{number[2] % 10}{number[3]:04}"
+        return Version(
+            (int(digits[:3]), int(digits[3:])),
+            "its version resource",
+            text=f"{digits[:3]}.{digits[3:]}",
+        )
+    is_other_major = name.family is CUDNN and number[:1] != parse_number(name.suffix)[:1]
+    # Many of NVIDIA's DLLs say 6.14.11, whatever they are.
+    if not any(number) or (name.family and number[:2] == (6, 14)) or is_other_major:
+        return None
+    return Version(number[:3], "its version resource")
+
+
 def _from_package(machine: Machine, path: str, name: LibraryName) -> Version | None:
     family = name.family
     owner = owner_of(machine, path) if family else None
@@ -92,4 +114,9 @@ def _from_file_name(machine: Machine, path: str, name: LibraryName) -> Version |
     # WSL's libcuda.so.1.1 carries no driver version.
     if "." not in suffix or (name.family is DRIVER and suffix.startswith("1.")):
         return None
-    return Version(parse_number(suffix)[:3], "its file name only", is_guess=True)
+    return Version(
+        parse_number(suffix)[:3],
+        "its file name only",
+        True,
+        suffix if name.family is DRIVER else "",
+    )

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ldscope.formats.binary import Binary, Import
 from ldscope.machine.machine import Machine
-from ldscope.machine.probe_steps import Open, ProbeStep, Reply
+from ldscope.machine.probe_steps import Open, ProbeStep, ProbeUnavailable, Reply
 
 BY_PATH = "path"
 ALREADY_LOADED = "loaded"
@@ -94,7 +94,7 @@ class Reason(Enum):
     EXECUTABLE_STACK = "executable-stack"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Failure:
     reason: Reason
     message: str
@@ -212,6 +212,23 @@ class Process(ABC):
     def is_not_found(self, name: str, reply: Reply) -> bool:
         """Whether a failed load says that `name` itself was not found."""
 
+    def edit_path(self, editor: str, before: Sequence[str] = (), after: Sequence[str] = ()) -> None:  # noqa: B027
+        """An import's edit of os.environ["PATH"]. This and the next two matter only on Windows."""
+
+    def add_dll_folder(self, folder: str) -> None:  # noqa: B027
+        """os.add_dll_directory"""
+
+    def set_dll_folder(self, folder: str) -> None:  # noqa: B027
+        """SetDllDirectory"""
+
+    def may_spare(self) -> bool:
+        """Whether the probe can ask as a module would without loading that module."""
+        return True
+
+    def load_disproves(self, failure: Failure) -> bool:
+        """Whether a real load that succeeds shows the predicted failure to be wrong."""
+        return True
+
     def observe_program(self) -> Mapping[Lookup, Observation]:
         """Asks the real loader about the start of a program that must not be run."""
-        return {}
+        raise ProbeUnavailable("this loader cannot map a program without running it")

@@ -11,6 +11,14 @@ def start_process(machine: Machine, program: str) -> Process:
     binary = machine.files.binary(program)
     if binary.defect:
         raise LdscopeError("bad-target", f"{program} is {binary.defect.value}")
+    if machine.python.windows:
+        from ldscope.formats.pe import Pe
+        from ldscope.loaders.windows.process import WindowsProcess
+
+        if not isinstance(binary, Pe):
+            raise LdscopeError("unsupported", f"{program} is not a Windows program")
+        return WindowsProcess(machine, program, binary, machine.python.windows)
+
     from ldscope.formats.elf.file import Elf
     from ldscope.loaders.glibc.process import GlibcProcess
 

@@ -14,7 +14,7 @@ from ldscope.machine.choose_python import default_python, named_python
 from ldscope.machine.files import Files
 from ldscope.machine.live_disk import LiveDisk
 from ldscope.machine.live_host import LiveHost
-from ldscope.machine.machine import Interpreter, Machine, with_variables
+from ldscope.machine.machine import Interpreter, Machine, WindowsSettings, with_variables
 from ldscope.machine.probe import START_SECONDS
 from ldscope.machine.syntax import POSIX, WINDOWS
 
@@ -37,6 +37,7 @@ def live_machine(
     *,
     calling_interpreter: bool,
     seconds_per_load: float,
+    shell: str | None = None,
 ) -> Iterator[tuple[Machine, str]]:
     """Yields the machine, and how its interpreter was chosen."""
     variables = with_variables(variables_at_start() or os.environ, changes, SYSTEM)
@@ -54,9 +55,19 @@ def live_machine(
     disk = LiveDisk()
     files = Files(disk, WINDOWS if SYSTEM == "windows" else POSIX, cwd)
     try:
-        yield Machine(SYSTEM, files, variables, interpreter, LiveHost(seconds_per_load)), reason
+        host, shell = LiveHost(seconds_per_load), shell or guess_shell(SYSTEM, variables)
+        yield Machine(SYSTEM, files, variables, interpreter, host, shell), reason
     finally:
         disk.close()
+
+
+def guess_shell(system: str, variables: Mapping[str, str]) -> str:
+    """cmd sets PROMPT; PowerShell adds the user's own folder to PSModulePath."""
+    if system != "windows":
+        return "sh"
+    profile = variables.get("USERPROFILE", "\0").lower()
+    is_powershell = profile in variables.get("PSMODULEPATH", "").lower()
+    return "powershell" if is_powershell and "PROMPT" not in variables else "cmd"
 
 
 def describe(python: str, variables: Mapping[str, str]) -> tuple[Interpreter, dict[str, str]]:
@@ -69,12 +80,20 @@ def describe(python: str, variables: Mapping[str, str]) -> tuple[Interpreter, di
             raise
         # The loader's variables may be what stops it, and that is a finding.
         facts = _ask(python, with_variables(variables, dict.fromkeys(set_aside), SYSTEM))
+    windows, image = facts["windows"], None
+    if windows:
+        image = windows.pop("image")
+        windows.setdefault("windows_folder", variables.get("SYSTEMROOT", "C:\\Windows"))
+        lists = {name: tuple(value) for name, value in windows.items() if isinstance(value, list)}
+        windows = WindowsSettings(**windows | lists)
     interpreter = Interpreter(
         from_wire(facts["executable"]) or python,
         tuple(facts["version"]),
         from_wire(facts["prefix"]),
         from_wire(facts["base_prefix"]),
         tuple(map(from_wire, facts["import_path"])),
+        image,
+        windows,
     )
     seen = {from_wire(name): from_wire(value) for name, value in facts["variables"] if name}
     return interpreter, with_variables(seen, set_aside, SYSTEM)

@@ -12,12 +12,29 @@ from ldscope.machine.syntax import Syntax
 
 
 @dataclass(frozen=True)
+class WindowsSettings:
+    windows_folder: str
+    known_dlls: tuple[str, ...] = ()
+    safe_search: bool = True
+    is_packaged: bool = False
+    dll_folders: tuple[str, ...] | None = None
+    """Those that Python's start-up added, in search order; None if Windows would not say."""
+
+
+@dataclass(frozen=True)
 class Interpreter:
     executable: str
     version: tuple[int, ...]
     prefix: str
     base_prefix: str
     import_path: tuple[str, ...]
+    image: str | None = None
+    """The real program, where `executable` only launches it, as in a venv on Windows."""
+    windows: WindowsSettings | None = None
+
+    @property
+    def program(self) -> str:
+        return self.image or self.executable
 
 
 @dataclass(frozen=True)
@@ -53,6 +70,8 @@ class Change:
 
     variables: Mapping[str, str | None] = field(default_factory=dict)
     links: Mapping[str, str] = field(default_factory=dict)
+    prelude: tuple[str, ...] = ()
+    """What the user's script does first: a folder goes to add_dll_directory, a file to ctypes."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +81,8 @@ class Machine:
     variables: Mapping[str, str]
     python: Interpreter
     host: Host
+    shell: str = "sh"
+    prelude: tuple[str, ...] = ()
 
     @property
     def syntax(self) -> Syntax:
@@ -77,7 +98,9 @@ class Machine:
     def changed(self, change: Change) -> Machine:
         variables = with_variables(self.variables, change.variables, self.system)
         files = self.files.with_links(change.links) if change.links else self.files
-        return replace(self, variables=variables, files=files)
+        return replace(
+            self, variables=variables, files=files, prelude=self.prelude + change.prelude
+        )
 
 
 def with_variables(

@@ -45,7 +45,22 @@ class Resolve:
     symbols: tuple[str, ...]
 
 
-ProbeStep = Union[Open, Call, Resolve]
+@dataclass(frozen=True)
+class SetPath:
+    value: str
+
+
+@dataclass(frozen=True)
+class AddDllFolder:
+    folder: str
+
+
+@dataclass(frozen=True)
+class SetDllFolder:
+    folder: str
+
+
+ProbeStep = Union[Open, Call, Resolve, SetPath, AddDllFolder, SetDllFolder]
 
 
 @dataclass(frozen=True)
@@ -54,7 +69,7 @@ class Reply:
     """`ok`, `failed`, `crashed`, `timeout`, or `skipped` where there was nothing to act on."""
     error: str | None = None
     code: int = 0
-    """A called function's status."""
+    """A called function's status, or a failed load's Windows error."""
     paths: Mapping[str, str] = field(default_factory=dict)
     """The file of each library name, or of each symbol, that the step asked about."""
     values: tuple[int, ...] = ()

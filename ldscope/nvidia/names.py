@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from ldscope.nvidia.families import DRIVER, NVML, Family, family_of_stem
-from ldscope.nvidia.versions import Number, dotted
+from ldscope.nvidia.versions import Number, dotted, parse_number
 
 # Wheel repair tools add a hash to the stem of a bundled library.
 SONAME = re.compile(r"(?:lib)?(.+?)(?:-[0-9a-f]{8})*\.so(?:\.([0-9][\w.]*))?")
@@ -33,7 +34,11 @@ def parse_name(file_name: str) -> LibraryName:
     match = SONAME.fullmatch(file_name) or DLL_NAME.fullmatch(file_name)
     if not match:
         return LibraryName(file_name.lower(), "", None)
-    return LibraryName(match[1].lower(), match[2] or "", family_of_stem(match[1]))
+    family = family_of_stem(match[1])
+    if family is None and match.re is DLL_NAME:
+        # Only NVIDIA's numbers are generations: msvcp140_1.dll is no older msvcp140_2.dll.
+        return LibraryName(file_name[:-4].lower(), "", None)
+    return LibraryName(match[1].lower(), match[2] or "", family)
 
 
 def is_nvidia(name: str) -> bool:
@@ -51,6 +56,22 @@ def file_name(system: str, stem: str, suffix: str) -> str:
     if suffix and not suffix.startswith("64_"):
         suffix = "64_" + suffix.replace(".", "")
     return f"{stem}{suffix}.dll"
+
+
+def release_number(text: str) -> Number:
+    """Windows names write CUDA 10.1 as "64_101", and CUDA 12 as "64_12"."""
+    digits = text.removeprefix("64_")
+    is_run_together = text != digits and (len(digits) == 3 or digits[:1] in "6789")
+    return parse_number(f"{digits[:-1]}.{digits[-1:]}" if is_run_together else digits)
+
+
+def cuda_release(names: Sequence[str]) -> Number:
+    """The CUDA release that a set of library names points to, as nearly as they tell."""
+    for stem in ("cudart", "cublas"):
+        for name in names:
+            if (parsed := parse_name(name)).stem == stem and parsed.suffix:
+                return release_number(parsed.suffix if ".so" in name else f"64_{parsed.suffix}")
+    return ()
 
 
 def toolkit_suffix(key: str, cuda: Number) -> str | None:

@@ -33,7 +33,7 @@ def heading(page: Page, process: ProcessInfo, with_python: bool = True) -> None:
     names = [f"{target.title} {target.version or ''}".strip() for target in process.details]
     dot = " · " if page.unicode else " | "
     parts = [", then ".join(names) or "No framework", f"Python {process.python_version}"]
-    is_program = process.executable != process.python
+    is_program = process.is_program
     page.gap()
     page.line((parts[0], "bold"), dot, dot.join([*parts[1 + is_program :], process.platform]))
     if with_python and not is_program:
@@ -88,8 +88,9 @@ def _evidence(page: Page, row: Evidence) -> None:
 
 
 def _fix(page: Page, fix: Fix, word: str) -> None:
-    page.prose(fix.summary + (":" if fix.paste else ""), role(word, "bold green"))
-    for command in fix.paste:
+    lines = [*fix.paste, *fix.code, *(f"import {name}" for name in fix.import_order)]
+    page.prose(fix.summary + (":" if lines else ""), role(word, "bold green"))
+    for command in lines:
         page.line(INDENT, "  ", (command, "bold"))
     outcome = f"{TRIED[fix.tested]}: {fix.result}" if fix.tested else "not tried"
     page.prose("; ".join(filter(None, [outcome, fix.caution])), INDENT, "dim")

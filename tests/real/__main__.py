@@ -1,6 +1,8 @@
 import sys
 
-from tests.real.linux_scenes import SCENES
+from tests.real import linux_scenes, windows_scenes
+
+SCENES = linux_scenes.SCENES | windows_scenes.SCENES
 
 for name in sys.argv[1:] or SCENES:
     if name not in SCENES:

@@ -1,6 +1,6 @@
 """Real wheels of the other frameworks."""
 
-from tests.real.installs import cached, conda, pip, unpack, venv
+from tests.real.installs import cached, conda, pip, venv
 
 
 @cached

@@ -10,7 +10,7 @@ from ldscope.formats.sources import c_defines, python_constants
 from ldscope.frameworks.tensorflow import releases
 from ldscope.inventory.owners import Owner, conda_records, distributions, owner_of
 from ldscope.machine.machine import Machine
-from ldscope.nvidia.names import parse_name, toolkit_suffix
+from ldscope.nvidia.names import cuda_release, release_number, toolkit_suffix
 from ldscope.nvidia.versions import Number, dotted, parse_number
 
 ENTRY_POINTS = ("python/_pywrap_tensorflow_internal", "python/_pywrap_tensorflow")
@@ -92,12 +92,9 @@ class Build:
 
     def cuda(self, linked: list[str]) -> Known:
         if stated := self._stated("CUDA", "cuda_version", "cuda_version_number"):
-            return Known(_release_number(stated.value), stated.source)
-        for name in linked:
-            if parse_name(name).stem == "cudart":
-                suffix = parse_name(name).suffix
-                number = _release_number(suffix if ".so" in name else f"64_{suffix}")
-                return Known(number, f"its link to {name}")
+            return Known(release_number(stated.value), stated.source)
+        if number := cuda_release(linked):
+            return Known(number, "the libraries that it links to")
         row = releases.tested_build(self.release)
         return Known(row.cuda if row else (), releases.SOURCE)
 
@@ -154,11 +151,3 @@ class Build:
             for depend in record.depends
             if (match := re.match(r"(?:lib)?cudnn [>=]*([0-9.]+)", depend))
         ]
-
-
-def _release_number(text: str) -> Number:
-    """Windows builds write CUDA 10.1 as "64_101"."""
-    if text.startswith("64_"):
-        digits = text[3:]
-        text = f"{digits[:-1]}.{digits[-1]}" if len(digits) > 1 else digits
-    return parse_number(text)

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from enum import Enum
 
 from ldscope.formats.binary import Import
-from ldscope.frameworks.base import Need, Run, SymbolUse, Target
+from ldscope.formats.sources import words
+from ldscope.frameworks.base import CpuOnly, Need, Run, SymbolUse, Target
 from ldscope.frameworks.tensorflow import releases
 from ldscope.frameworks.tensorflow.build import Build, Known
 from ldscope.frameworks.uses import string_uses, stub_uses
 from ldscope.loaders.process import Module
+from ldscope.loaders.windows.orders import ALTERED
 from ldscope.machine.machine import Machine
 from ldscope.nvidia.families import CUDNN, DRIVER, FAMILIES
 from ldscope.nvidia.names import file_name, parse_name, toolkit_suffix
@@ -28,6 +30,10 @@ OPTIONAL = {
     "nvrtc": "nvrtcVersion",
     "nvshmem_host": "_ZN3tsl8internal9DsoLoader19GetNvshmemDsoHandleEv",
 }
+PRELOAD_KEYS = (
+    *("msvcp_dll_name", "msvcp_dll_names"),
+    *("nvcuda_dll_name", "cudart_dll_name", "cudnn_dll_name"),
+)
 IMPORT_FAILS = '"import tensorflow" fails: "Failed to load the native TensorFlow runtime"'
 TOO_OLD = 'the GPU is listed, then the first convolution fails: "Loaded runtime CuDNN library: ..."'
 
@@ -64,6 +70,7 @@ class TensorFlow(Target):
             self.path("python/pywrap_dlopen_global_flags.py")
         )
         need = Need(True, "imported by tensorflow", IMPORT_FAILS)
+        self._preload_checks(run)
         openings = [run.process.import_extension(guard)] if files.is_file(guard) else []
         openings.append(run.process.import_extension(build.entry, is_global))
         for opening in openings:
@@ -74,6 +81,28 @@ class TensorFlow(Target):
             self._open(run, releases.required_libraries(build.release), required=True)
         elif self._era is Era.STUBS:
             self._open(run, ["cudart"], required=True)
+
+    def _preload_checks(self, run: Run) -> None:
+        """On Windows it first loads some DLLs through ctypes, to give a better message."""
+        check = self.machine.files.parsed(self.path("python/platform/self_check.py"), words)
+        for key in PRELOAD_KEYS if self.on_windows else ():
+            for name in str(self._build.info.get(key, "") if key in check else "").split(","):
+                if name:
+                    need = Need(True, "build_info.py", IMPORT_FAILS)
+                    run.record(self, run.process.open_with_ctypes(name), need)
+
+    def _why_cpu_only(self) -> CpuOnly:
+        if self.on_windows and self._build.release >= (2, 11):
+            reason = "TensorFlow has no GPU support on native Windows from 2.11 on"
+            if self.machine.python.version >= (3, 11):
+                return CpuOnly(reason, "use WSL2, or TensorFlow 2.10 with Python 3.7 to 3.10")
+            return CpuOnly(reason, "use WSL2, or go back to 2.10", ("tensorflow<2.11", "numpy<2"))
+        wheel = "tensorflow[and-cuda]" if self._build.release >= (2, 14) else "tensorflow"
+        wheel += "-gpu" * (self._build.release < (2, 1)) + (
+            f"=={self.version}" if self.version else ""
+        )
+        reason = "this build of TensorFlow has no CUDA support"
+        return CpuOnly(reason, "install the CUDA build", (wheel,))
 
     def on_use(self, run: Run) -> None:
         if self._era is Era.STUBS:
@@ -95,7 +124,7 @@ class TensorFlow(Target):
         is_intact = not self.machine.files.binary(build.entry).defect
         self._cuda = build.cuda(linked)
         if not build.info.get("is_cuda_build", signs or not is_intact):
-            self.cpu_only = "this build of TensorFlow has no CUDA support"
+            self.cpu_only = self._why_cpu_only()
             return
         cudnn = next((name for name in linked if parse_name(name).stem == CUDNN.key), None)
         if not cudnn:
@@ -141,11 +170,11 @@ class TensorFlow(Target):
             effect = EFFECTS.get(self._era, "") if required else "only some programs need it"
             if key == DRIVER.key:
                 effect = "TensorFlow finds no GPU, and runs on the CPU"
-            opening = run.process.open_natively(
-                file_name(self.machine.system, key, suffix.value),
-                caller,
-                lazy=self._build.release < (0, 12),
-            )
+            name = file_name(self.machine.system, key, suffix.value)
+            if self.on_windows:
+                opening = run.process.open(name, caller, ALTERED)
+            else:
+                opening = run.process.open_natively(name, caller, self._build.release < (0, 12))
             run.record(self, opening, Need(required, suffix.source, effect))
 
     def _demand_generation(self, key: str) -> None:

@@ -29,6 +29,49 @@ def start_variables():
     return os.environ.items()
 
 
+def windows_facts():
+    # type: () -> Any
+    facts = {"image": getattr(sys, "_base_executable", sys.executable)}  # type: Any
+    for ask in (ask_registry, ask_kernel):
+        try:
+            ask(facts)
+        except (ImportError, AttributeError, EnvironmentError):
+            pass
+    return facts
+
+
+def ask_registry(facts):
+    # type: (Any) -> None
+    registry = __import__("winreg" if sys.version_info[0] > 2 else "_winreg")
+
+    def values(path):
+        # type: (str) -> Any
+        key = registry.OpenKey(registry.HKEY_LOCAL_MACHINE, path)
+        return [registry.EnumValue(key, i)[:2] for i in range(registry.QueryInfoKey(key)[1])]
+
+    manager = "SYSTEM\\CurrentControlSet\\Control\\Session Manager"
+    facts["safe_search"] = ("SafeDllSearchMode", 0) not in values(manager)
+    facts["known_dlls"] = [u"%s" % (value,) for _, value in values(manager + "\\KnownDLLs")]
+
+
+def ask_kernel(facts):
+    # type: (Any) -> None
+    ctypes = __import__("ctypes")
+    kernel, room = ctypes.windll.kernel32, ctypes.create_unicode_buffer(32768)
+    if kernel.GetModuleFileNameW(None, room, len(room)):
+        facts["image"] = room.value
+    if kernel.GetSystemWindowsDirectoryW(room, len(room)):
+        facts["windows_folder"] = room.value
+    no_package = 15700
+    answer = kernel.GetCurrentPackageFullName(ctypes.byref(ctypes.c_uint(0)), None)
+    facts["is_packaged"] = answer != no_package
+    # No documented call lists the folders that conda or a .pth file has added.
+    path, unused, user_folders = ctypes.c_wchar_p(), ctypes.c_void_p(), 0x400
+    ask = ctypes.windll.ntdll.LdrGetDllPath
+    if not ask(u"any.dll", user_folders, ctypes.byref(path), ctypes.byref(unused)):
+        facts["dll_folders"] = [folder for folder in (path.value or "").split(";") if folder]
+
+
 def main():
     # type: () -> None
     here = os.path.dirname(os.path.realpath(__file__))
@@ -40,6 +83,7 @@ def main():
         "base_prefix": text(base_prefix),
         "import_path": [text(p) for p in sys.path if p and os.path.realpath(p) != here],
         "variables": [[text(name), text(value)] for name, value in start_variables()],
+        "windows": windows_facts() if os.name == "nt" else None,
     }
     sys.stdout.write("\n@ldscope " + json.dumps(facts) + "\n")
     sys.stdout.flush()

@@ -40,12 +40,12 @@ class Glibc(object):
             return self.libc.dlopen(name, step["flags"])
         caller = self.libc.dlopen(step["caller"].encode("latin-1"), 1)
         if not caller:
-            raise RuntimeError(self.error()["error"])
+            raise RuntimeError(self.error(step)["error"])
         relay = self.SIGNATURE(LinkMap.from_address(caller).base + step["relay"])
         return relay(name, step["flags"], ctypes.cast(self.libc.dlopen, ctypes.c_void_p))
 
-    def error(self):
-        # type: () -> Any
+    def error(self, step):
+        # type: (Any) -> Any
         return {"error": (self.libc.dlerror() or b"").decode("latin-1")}
 
     def already_open(self, name):
@@ -67,6 +67,69 @@ class Glibc(object):
         return (info.file or b"").decode("latin-1")
 
 
+class Windows(object):
+    DONT_RESOLVE_DLL_REFERENCES = 1
+    MODULE_NOT_FOUND = 126
+    NO_DIALOGS = 0x8003
+
+    def __init__(self):
+        # type: () -> None
+        self.ctypes = ctypes  # type: Any
+        kernel = self.kernel = self.ctypes.WinDLL("kernel32", use_last_error=True)
+        pointer, text, number = ctypes.c_void_p, ctypes.c_wchar_p, ctypes.c_uint
+        for function, arguments in (
+            (kernel.LoadLibraryExW, (text, pointer, number)),
+            (kernel.GetModuleHandleW, (text,)),
+            (kernel.GetProcAddress, (pointer, ctypes.c_char_p)),
+            (kernel.GetModuleFileNameW, (pointer, text, number)),
+            (kernel.GetModuleHandleExW, (number, pointer, pointer)),
+            (kernel.FreeLibrary, (pointer,)),
+            (kernel.SetEnvironmentVariableW, (text, text)),
+        ):
+            function.argtypes, function.restype = arguments, pointer
+        kernel.SetErrorMode(self.NO_DIALOGS)
+
+    def open(self, step):
+        # type: (Any) -> Any
+        if not step["name"]:
+            return self.kernel.GetModuleHandleW(None)
+        return self.kernel.LoadLibraryExW(step["name"], None, step["flags"])
+
+    def error(self, step):
+        # type: (Any) -> Any
+        code = self.ctypes.get_last_error()
+        words = self.ctypes.FormatError(code)
+        words = words.decode("mbcs") if isinstance(words, bytes) else words
+        reply = {"code": code, "error": "[WinError %d] " % code + words}
+        if code == self.MODULE_NOT_FOUND:
+            # The same error stands for a missing dependency. Mapping without imports tells.
+            handle = self.open(dict(step, flags=step["flags"] | self.DONT_RESOLVE_DLL_REFERENCES))
+            if handle:
+                reply["paths"] = {step["name"]: self.path(handle)}
+                self.kernel.FreeLibrary(handle)
+        return reply
+
+    def already_open(self, name):
+        # type: (str) -> Any
+        return self.kernel.GetModuleHandleW(name)
+
+    def path(self, handle):
+        # type: (Any) -> Any
+        room = ctypes.create_unicode_buffer(32768)
+        self.kernel.GetModuleFileNameW(handle, room, len(room))
+        return room.value
+
+    def symbol(self, handle, name):
+        # type: (int, str) -> Any
+        return self.kernel.GetProcAddress(handle, name.encode("utf-8"))
+
+    def path_at(self, address):
+        # type: (int) -> Any
+        handle, from_address_unchanged = ctypes.c_void_p(), 6
+        self.kernel.GetModuleHandleExW(from_address_unchanged, address, ctypes.byref(handle))
+        return self.path(handle)
+
+
 class Probe(object):
     def __init__(self, loader):
         # type: (Any) -> None
@@ -77,7 +140,7 @@ class Probe(object):
         # type: (Any) -> Any
         handle = self.loader.open(step)
         if not handle:
-            return dict(self.loader.error(), status="failed")
+            return dict(self.loader.error(step), status="failed")
         handles = dict((name, self.loader.already_open(name)) for name in step["watch"])
         handles[step["name"]] = handle
         handles = dict(item for item in handles.items() if item[1])
@@ -114,6 +177,21 @@ class Probe(object):
         paths = dict((name, self.loader.path_at(at)) for name, at in addresses if at)
         return {"status": "ok", "paths": paths}
 
+    def setpath(self, step):
+        # type: (Any) -> Any
+        self.loader.kernel.SetEnvironmentVariableW("PATH", step["value"])
+        return {"status": "ok"}
+
+    def adddllfolder(self, step):
+        # type: (Any) -> Any
+        self.loader.kernel.AddDllDirectory(step["folder"])
+        return {"status": "ok"}
+
+    def setdllfolder(self, step):
+        # type: (Any) -> Any
+        self.loader.kernel.SetDllDirectoryW(step["folder"])
+        return {"status": "ok"}
+
 
 def say(reply):
     # type: (Any) -> None
@@ -123,13 +201,18 @@ def say(reply):
 def main():
     # type: () -> None
     steps = json.loads(sys.stdin.readline())
-    probe = Probe(Glibc())
+    probe = Probe(Windows() if os.name == "nt" else Glibc())
     say({"status": "ready"})
     for step in steps:
         try:
             say(getattr(probe, step["do"])(step))
         except RuntimeError as error:
             say({"status": "unavailable", "error": error.args[0]})
+        except EnvironmentError as error:
+            # On Windows, ctypes turns a crash inside a call into an exception.
+            sys.stderr.write(str(error) + "\n")
+            sys.stderr.flush()
+            os._exit(1)
     # Exit handlers of half-used GPU libraries can hang or crash.
     os._exit(0)
 

@@ -1,0 +1,1 @@
+"""The Windows loader, from Windows 8 on."""

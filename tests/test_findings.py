@@ -148,7 +148,8 @@ def test_the_probe_is_independent_of_the_prediction(environment, wheel):
     cudnn = entry(answer, "libcudnn.so.9")
     assert (cudnn["path"], cudnn["load"]["path"]) == (str(wheel), str(old))
     assert (codes(answer), codes(answer, "warning")) == (["shadowed"], ["prediction-differs"])
-    assert not any(fix["tested"] for fix in finding(answer, "shadowed")["fixes"])
+    assert [fix["tested"] for fix in finding(answer, "shadowed")["fixes"]] == ["loaded"]
+    assert_cured(environment, finding(answer, "shadowed"))
 
 
 def test_a_preload_that_shadows(environment, wheel):

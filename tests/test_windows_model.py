@@ -79,7 +79,7 @@ def test_wrong_bitness_is_skipped_and_junk_is_not(world):
 
 def test_a_forwarder_loads_its_target_and_an_ordinal_binds(world):
     world.dll("app/target.dll")
-    world.dll("app/middle.dll", exports=["passed=target.marker", "hidden=marker @7 NONAME"])
+    world.dll("app/middle.dll", exports=["passed=target.marker", "hidden=nothing @7 NONAME"])
     world.dll("app/top.dll", imports={"middle.dll": ["passed", "#7"]})
     world.do("open", "top.dll")
     world.do("module", "target.dll")
@@ -109,7 +109,7 @@ def test_contradictory_flags(world):
 @pytest.mark.parametrize(("symbol", "error"), [("gone", "127"), ("#99", "182")])
 def test_a_missing_export_fails_and_no_other_copy_is_tried(world, symbol, error):
     world.dll("app/a.dll")
-    world.dll("cwd/a.dll", exports=["gone=marker @99"])
+    world.dll("cwd/a.dll", exports=["gone=nothing @99"])
     world.dll("app/top.dll", imports={"a.dll": [symbol]})
     world.do("open", "top.dll")
     assert world.predicted() == [error]

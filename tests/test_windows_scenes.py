@@ -37,12 +37,12 @@ def test_healthy_with_the_version_read_from_code_not_the_resource(install):
 
 
 def test_the_resource_serves_where_the_code_is_no_constant(install):
-    source = "int f(void); __declspec(dllexport) int cudnnGetVersion() { return 40 + marker(); }"
+    source = "__declspec(dllexport) int cudnnGetVersion() { return 40 + nothing(); }"
     dll(
         install.drive / "cuda/bin/cudnn64_7.dll",
-        "int marker();" + source,
+        "int nothing();" + source,
         version="7.6.2.24",
-        exports=["cudnnCreate=marker"],
+        exports=["cudnnCreate=nothing"],
     )
     assert install.findings() == []
     assert str(install.library("cudnn64_7.dll").version) == "7.6.2"
@@ -94,7 +94,7 @@ def test_a_dangling_link(install):
 
 
 def test_a_32_bit_copy(install):
-    install.cudnn("cuda/bin", "7.6.5", machine="x86")
+    dll(install.drive / "cuda/bin/cudnn64_7.dll", machine="x86")
     (finding,) = install.findings()
     assert (finding.code, finding.summary) == (
         "damaged",
@@ -201,12 +201,9 @@ def test_a_missing_or_old_msvc_runtime(install):
 
 @needs_wine
 @pytest.mark.parametrize("value", ["C:\\a b;C:\\c", "C:\\R&D (x86)\\^", '"C:\\quoted";C:\\a&b'])
-def test_cmd_sets_exactly_the_value(value):
-    line = SHELLS["cmd"].set_variable("PLANTED", value)
-    assert (
-        f"\nPLANTED={value}\r\n"
-        in wine("cmd", stdin=f"{line}\r\necho.\r\nset\r\nexit\r\n".encode()).stdout
-    )
+def test_cmd_sets_exactly_the_value(tmp_path, value):
+    (tmp_path / "a.bat").write_text(SHELLS["cmd"].set_variable("PLANTED", value) + "\r\nset\r\n")
+    assert f"\nPLANTED={value}\r\n" in wine("cmd", "/c", "a.bat", cwd=tmp_path).stdout
 
 
 def test_powershell_quoting():

@@ -7,7 +7,7 @@ import struct
 
 # endbr64, a frame and Visual C++'s "rep ret" are all that may surround "mov eax, N".
 X86_CONSTANT_FUNCTION = re.compile(
-    rb"(?:\xf3\x0f\x1e\xfa)?(?:\x55\x48(?:\x89\xe5|\x8b\xec))?(?:\xb8|\x48\xc7\xc0)(.{4})"
+    rb"(?:\xf3\x0f\x1e\xfa)?(?:\x55\x48?(?:\x89\xe5|\x8b\xec))?(?:\xb8|\x48\xc7\xc0)(.{4})"
     rb"\x5d?\xf3?\xc3",
     re.DOTALL,
 )

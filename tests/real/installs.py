@@ -100,4 +100,4 @@ def tensorflow_1_15(folder):
 
 @cached
 def tensorflow_from_conda(folder):
-    conda(folder, "python=3.11", "tensorflow-base=2.17.*=cuda*", CONDA_OVERRIDE_CUDA="12.6")
+    conda(folder, "python=3.11", "tensorflow-base=2.14.0=cuda118*", CONDA_OVERRIDE_CUDA="12.0")

@@ -80,4 +80,4 @@ def windows_mxnet_cu101(folder):
 
 @cached
 def windows_ldscope(folder):
-    windows_environment(folder, "3.11", "click", "colorama", "rich", "pyelftools", "pefile")
+    windows_environment(folder, "3.11", "click", "colorama", "rich", "pyelftools", "pefile", "psutil", "itanium-demangler")

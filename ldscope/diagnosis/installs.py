@@ -10,7 +10,7 @@ from ldscope.diagnosis.finding import Fix, join_words
 from ldscope.diagnosis.library import Library
 from ldscope.diagnosis.shells import users_shell
 from ldscope.frameworks.base import CpuOnly, Target
-from ldscope.inventory.owners import Distribution, Owner, distributions, owner_of
+from ldscope.inventory.owners import Distribution, distributions, owner_of
 from ldscope.inventory.places import site_folders
 from ldscope.loaders.runtimes import GLIBC, MSVC
 from ldscope.machine.machine import Machine
@@ -108,7 +108,7 @@ def install(case: Case, libraries: Sequence[Library]) -> Fix | None:
     if not libraries or target is None:
         return None
     titles = join_words([library.title for library in libraries])
-    if declared := _declared_wheels(machine, target, libraries):
+    if declared := _declared_wheels(target, libraries):
         summary = f"install the wheels that {target.title} names for {titles}"
         return untried(machine, summary, pip_command(machine, "install", *declared))
     cuda = target.cuda or cuda_release([library.name for library in case.libraries])
@@ -135,14 +135,9 @@ def install(case: Case, libraries: Sequence[Library]) -> Fix | None:
     return untried(machine, summary, command, caution=RUN_AGAIN)
 
 
-def requirements_of(machine: Machine, owner: Owner | None) -> list[str]:
-    matching = (found for found in installed(machine) if owner and found.name == owner.name)
-    return [line for found in matching for line in found.requirements(machine.files)]
-
-
-def _declared_wheels(machine: Machine, target: Target, libraries: Sequence[Library]) -> list[str]:
+def _declared_wheels(target: Target, libraries: Sequence[Library]) -> list[str]:
     """The target's own requirements, if they cover every library."""
-    declared = [line.partition(";")[0] for line in requirements_of(machine, target.owner)]
+    declared = [line.partition(";")[0] for line in target.requirements()]
     found = []
     for library in libraries:
         pip = library.family and library.family.pip

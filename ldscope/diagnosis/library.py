@@ -27,6 +27,7 @@ class Library:
     """The prediction."""
     lookups: list[Lookup] = field(default_factory=list)
     required: bool = False
+    is_expected: bool = False
     observation: Observation | None = None
     failures: list[Failure] = field(default_factory=list)
     """Those that are this library's fault."""
@@ -93,13 +94,15 @@ def collect_libraries(run: Run, targets: list[Target]) -> list[Library]:
             if lookup.requester is None and target is None:
                 continue
             file = lookup.path and (files.node(lookup.path).identity or lookup.path)
-            key = syntax.key(lookup.name), file
+            key = syntax.key(syntax.name(lookup.name)), file
             if key not in found:
                 parsed = parse_name(syntax.name(lookup.name))
                 path = lookup.path and files.tidy(lookup.path)
                 found[key] = Library(lookup.name, parsed, opening, target, need, path)
             library = found[key]
             library.lookups.append(lookup)
+            library.name = min(library.name, lookup.name, key=len)
+            library.is_expected |= need.is_expected
             if need.required and not library.required and lookup not in ignored:
                 library.required, library.need, library.target = True, need, target
     for library in found.values():

@@ -56,5 +56,40 @@ def words(data: bytes) -> frozenset[str]:
     return frozenset(re.findall(r"[A-Za-z_]\w*", decode(data)))
 
 
+def library_pairs(data: bytes) -> list[tuple[str, str]]:
+    """A Python file's quoted package names that are followed by library names, as pairs."""
+    pairs = re.findall(
+        r"""["'](\w+)["']\s*[,:]\s*\[?((?:\s*["']lib[\w-]+\.so[^"'\s]*["'],?)+)""", decode(data)
+    )
+    return [(package, name) for package, names in pairs for name in re.findall("lib[^\"']+", names)]
+
+
+def variable_settings(data: bytes) -> list[tuple[int, str]]:
+    """The numbered lines of a shell or module file that may set a path or a CUDA variable."""
+    numbered = enumerate(decode(data).splitlines(), 1)
+    return [
+        (n, line.strip())
+        for n, line in numbered
+        if re.match(r"[^#]*(?:PATH|PRELOAD|VISIBLE_DEV|CUD)", line)
+    ]
+
+
+def noexec_mounts(data: bytes) -> dict[str, bool]:
+    """For each mount point in /proc/mounts, whether it forbids running code."""
+    rows = (line.split() for line in decode(data).splitlines())
+    return {
+        re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), row[1]): "noexec"
+        in row[3].split(",")
+        for row in rows
+        if len(row) > 3
+    }
+
+
+def kernel_driver_version(data: bytes) -> str | None:
+    """From /proc/driver/nvidia/version."""
+    match = re.search(r"NVRM version:.*?\s([0-9]{3,}\.[0-9.]+)\s", decode(data))
+    return match[1] if match else None
+
+
 def lines(data: bytes) -> list[str]:
     return [line.strip() for line in decode(data).splitlines() if line.strip()]

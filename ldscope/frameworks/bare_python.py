@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from ldscope.frameworks.base import Need, Run, Target
+from ldscope.frameworks.base import Run, Target
+from ldscope.frameworks.opening import open_driver
 from ldscope.machine.machine import Machine
-from ldscope.nvidia.families import DRIVER
-from ldscope.nvidia.names import file_name
 
 
 class BarePython(Target):
@@ -15,10 +14,4 @@ class BarePython(Target):
         super().__init__(machine, "", machine.syntax.join(machine.python.prefix, "no package"))
 
     def on_import(self, run: Run) -> None:
-        look_for_driver(run, self)
-
-
-def look_for_driver(run: Run, target: Target) -> None:
-    name = file_name(target.machine.system, DRIVER.key, "1")
-    need = Need(False, "it shows whether there is a GPU")
-    run.record(target, run.process.open_natively(name, None), need)
+        open_driver(run, self, None, required=False)

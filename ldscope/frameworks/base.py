@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ldscope.inventory.owners import Owner, owner_of
+from ldscope.inventory.owners import Owner, distributions, owner_of
 from ldscope.loaders.process import Module, Opening, Process
 from ldscope.machine.machine import Machine
 from ldscope.nvidia.names import cuda_release, is_nvidia
-from ldscope.nvidia.versions import Demand, Number, dotted
+from ldscope.nvidia.versions import Demand, Number, dotted, parse_number
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,23 @@ class Need:
     source: str
     effect: str = ""
     """What the user sees when it fails."""
+    is_expected: bool = False
+    """Not every program needs it, but a sound install has it: its absence is a warning."""
 
 
 class CpuOnly(NamedTuple):
     reason: str
     advice: str
     gpu_wheels: tuple[str, ...] = ()
+
+
+class Exercise(NamedTuple):
+    """Python code for --import."""
+
+    count_gpus: str
+    """Sets `gpus`."""
+    convolve: str | None
+    counting_uses_gpu: bool = False
 
 
 class SymbolUse(NamedTuple):
@@ -89,6 +101,15 @@ class Target(ABC):
     is_framework = True
     gpu_extra: str | None = None
     """The pip extra that brings its CUDA libraries."""
+    exercise: Exercise | None = None
+    needs_avx = False
+    imports_first: Sequence[str] = ()
+    more_folders: Sequence[str] = ()
+    """Others that hold its own binaries."""
+    xla_folder: str | None = None
+    """The folder of the binary that holds XLA, which looks for ptxas and libdevice from there."""
+    xla_toolkit: str | None = None
+    """The toolkit path built into XLA."""
 
     def __init__(self, machine: Machine, name: str, folder: str) -> None:
         self.machine = machine
@@ -134,7 +155,30 @@ class Target(ABC):
 
     def holds(self, module: Module) -> bool:
         files = self.machine.files
-        return files.syntax.below(files.real(self.folder), files.real(module.path)) is not None
+        real = files.real(module.path)
+        folders = map(files.real, (self.folder, *self.more_folders))
+        return any(real == f or files.syntax.below(f, real) is not None for f in folders)
+
+    def architectures(self) -> Sequence[str]:
+        """The GPUs that it has code for, as "sm_75" (machine code) and "compute_90" (PTX)."""
+        return ()
+
+    def release_for(self, installed: Mapping[str, Number]) -> str | None:
+        """A pip requirement for a release that fits these versions, by library family."""
+        return None
+
+    def requirements(self) -> list[str]:
+        files, name = self.machine.files, self.owner and self.owner.name
+        beside = distributions(files, self.machine.syntax.parent(self.folder))
+        return [
+            line for found in beside if found.name == name for line in found.requirements(files)
+        ]
+
+    def required_version(self, package: str) -> Number:
+        """The lowest version of one of NVIDIA's wheels that it asks for."""
+        pattern = rf"{package}(?:-cu\d+)?(?![\w-])[^;]*?[>=]=\s*([0-9.]+)"
+        matches = (re.match(pattern, line) for line in self.requirements())
+        return next((parse_number(match[1]) for match in matches if match), ())
 
     def note(self, name: str, value: object, source: str) -> None:
         self.facts.append(Fact(name, str(value), source))

@@ -4,13 +4,19 @@ from __future__ import annotations
 
 from ldscope.errors import LdscopeError
 from ldscope.formats.sources import words
-from ldscope.frameworks.base import Need, Run, Target
+from ldscope.frameworks.base import Exercise, Need, Run, Target
+from ldscope.frameworks.opening import mapped_by, open_driver
 from ldscope.loaders.windows.orders import ALTERED
 from ldscope.machine.machine import Machine
 
 
 class MxNet(Target):
     title = "MXNet"
+    exercise = Exercise(
+        "import mxnet; gpus = mxnet.context.num_gpus()",
+        "x = mxnet.nd.ones((1, 1, 3, 3), mxnet.gpu()); "
+        "mxnet.nd.Convolution(x, x, kernel=(3, 3), num_filter=1, no_bias=True).asnumpy()",
+    )
 
     def __init__(self, machine: Machine, name: str, folder: str) -> None:
         super().__init__(machine, name, folder)
@@ -41,3 +47,8 @@ class MxNet(Target):
         else:
             opening = process.open_with_ctypes(self._library)
         run.record(self, opening, Need(True, "mxnet/base.py", '"import mxnet" fails with OSError'))
+        self._runtime = mapped_by(opening, "cudart") or opening.lookups[0].module
+
+    def on_use(self, run: Run) -> None:
+        if self.cuda:
+            open_driver(run, self, self._runtime)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ldscope.frameworks.base import Need, Run, Target
+from ldscope.frameworks.package import linked_frameworks
 from ldscope.machine.machine import Machine
 
 
@@ -14,6 +15,8 @@ class PlainFile(Target):
         super().__init__(machine, name, machine.syntax.parent(self.file))
         self.title = machine.syntax.name(self.file)
         self.is_program = machine.files.binary(self.file).is_program
+        if not self.is_program:
+            self.imports_first = linked_frameworks(machine.files.binary(self.file).needed)
 
     def on_import(self, run: Run) -> None:
         if self.is_program:

@@ -2,65 +2,102 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from importlib import import_module
 
 from ldscope.errors import LdscopeError
-from ldscope.frameworks.bare_python import BarePython, look_for_driver
+from ldscope.formats.sources import python_constants
+from ldscope.frameworks.bare_python import BarePython
 from ldscope.frameworks.base import Need, Run, Target
-from ldscope.frameworks.cudnn_parts import open_cudnn_parts
-from ldscope.frameworks.mxnet import MxNet
+from ldscope.frameworks.hidden_loads import make_hidden_loads
+from ldscope.frameworks.opening import extension, open_driver
 from ldscope.frameworks.plain_file import PlainFile
-from ldscope.frameworks.tensorflow.target import TensorFlow
 from ldscope.loaders.start import start_process
 from ldscope.machine.disk import Kind
 from ldscope.machine.machine import Machine
-from ldscope.nvidia.families import DRIVER
-from ldscope.nvidia.names import parse_name
 
-FRAMEWORKS: dict[str, Callable[[Machine, str, str], Target]] = {
-    "tensorflow": TensorFlow,
-    "mxnet": MxNet,
+FRAMEWORKS = {
+    "tensorflow": "tensorflow.target:TensorFlow",
+    "torch": "torch:Torch",
+    "jax": "jax:Jax",
+    "onnxruntime": "onnxruntime:OnnxRuntime",
+    "cupy": "cupy:CuPy",
+    "ctranslate2": "ctranslate2:CTranslate2",
+    "mxnet": "mxnet:MxNet",
 }
+"""By import name, the module and class. A module is imported only if its framework is there."""
 
 
-def package_folder(machine: Machine, name: str) -> str | None:
-    """Where `import name` would find a package."""
-    files = machine.files
+def locate(machine: Machine, name: str) -> str | None:
+    """The folder, or the lone module's file, that `import name` would find."""
+    files, relative = machine.files, name.replace(".", "/")
+    if not all(part.isidentifier() for part in name.split(".")):
+        return None
     for site in machine.python.import_path:
-        folder = machine.syntax.join(site, name)
+        folder = machine.syntax.join(site, relative)
         kind = files.node(machine.syntax.join(folder, "__init__.py")).kind
         if kind is Kind.FILE:
             return folder
         if kind is Kind.DENIED and files.is_folder(folder):
             raise LdscopeError("unreadable", f"{folder} cannot be read: permission denied")
+        if name not in FRAMEWORKS:
+            lone = extension(machine, site, relative) or next(
+                iter(files.glob(site, f"{relative}.py")), None
+            )
+            if lone or files.is_folder(folder):
+                return lone or folder
+    return _editable_install(machine, name)
+
+
+def _editable_install(machine: Machine, name: str) -> str | None:
+    for site in machine.python.import_path:
+        for finder in machine.files.glob(site, "__editable___*_finder.py"):
+            mapping = machine.files.parsed(finder, python_constants).get("MAPPING")
+            if isinstance(mapping, dict) and machine.files.is_folder(str(mapping.get(name, "\0"))):
+                return str(mapping[name])
     return None
 
 
 def installed_frameworks(machine: Machine) -> list[str]:
-    return [name for name in FRAMEWORKS if package_folder(machine, name)]
+    return [name for name in FRAMEWORKS if locate(machine, name)]
 
 
 def find_target(machine: Machine, name: str) -> Target:
-    if name in FRAMEWORKS and (folder := package_folder(machine, name)):
-        return FRAMEWORKS[name](machine, name, folder)
+    if place := locate(machine, name):
+        module, _, kind = FRAMEWORKS.get(name, "package:Package").partition(":")
+        target: Target = getattr(import_module(f"ldscope.frameworks.{module}"), kind)(
+            machine, name, place
+        )
+        return target
     node = machine.files.node(name)
     if node.kind is Kind.FILE:
         return PlainFile(machine, name)
     if node.kind is Kind.DENIED:
         raise LdscopeError("unreadable", f"{name} cannot be read: permission denied")
-    if name in FRAMEWORKS:
+    if name.isidentifier():
         raise LdscopeError("no-target", f"{name} is not installed for {machine.python.executable}")
-    known = ", ".join(FRAMEWORKS)
-    raise LdscopeError("no-target", f"{name} is neither a file nor a known framework ({known})")
+    raise LdscopeError("no-target", f"{name} is neither a file nor an installed package")
+
+
+def _with_their_frameworks(machine: Machine, names: Sequence[str]) -> list[Target]:
+    """A package that links to a framework imports that first."""
+    targets: dict[str, Target] = {}
+    for name in names:
+        target = targets.get(name) or find_target(machine, name)
+        for framework in target.imports_first:
+            if framework not in targets and locate(machine, framework):
+                targets[framework] = find_target(machine, framework)
+        targets[name] = target
+    return list(targets.values())
 
 
 def simulate(machine: Machine, names: Sequence[str]) -> tuple[Run, list[Target]]:
-    targets = [find_target(machine, name) for name in dict.fromkeys(names)] or [BarePython(machine)]
+    targets = _with_their_frameworks(machine, names) or [BarePython(machine)]
     program = machine.python.program
-    for position, target in enumerate(targets):
+    for target in targets:
         if isinstance(target, PlainFile) and target.is_program:
             if len(targets) > 1:
-                message = f"{names[position]} is a program, so it must be the only target"
+                message = f"{target.name} is a program, so it must be the only target"
                 raise LdscopeError("bad-target", message)
             program = target.file
     run = Run(start_process(machine, program))
@@ -68,23 +105,13 @@ def simulate(machine: Machine, names: Sequence[str]) -> tuple[Run, list[Target]]
         if machine.files.is_folder(path):
             run.process.add_dll_folder(path)
         else:
-            run.record(targets[0], run.process.open_with_ctypes(path), Need(True, "the fix"))
+            need = Need(False, "loaded before the imports")
+            run.record(targets[0], run.process.open_with_ctypes(path), need)
     for target in targets:
         target.on_import(run)
     for target in targets:
         target.on_use(run)
         if target.cpu_only:
-            look_for_driver(run, target)
-    _open_delay_imports(run)
-    open_cudnn_parts(run)
+            open_driver(run, target, None, required=False)
+    make_hidden_loads(run)
     return run, targets
-
-
-def _open_delay_imports(run: Run) -> None:
-    """Windows resolves these at their first call, by a plain load."""
-    for opening, (target, _) in list(run.needs.items()):
-        for module in opening.modules if opening.module else ():
-            for name in module.binary.delayed() if target.holds(module) else ():
-                is_driver = parse_name(name).family is DRIVER
-                need = Need(is_driver, "a delay import", "its first call ends the process")
-                run.record(target, run.process.open_natively(name, module), need)

@@ -58,6 +58,14 @@ def file_name(system: str, stem: str, suffix: str) -> str:
     return f"{stem}{suffix}.dll"
 
 
+def toolkit_file_name(system: str, key: str, cuda: Number) -> str | None:
+    suffix = toolkit_suffix(key, cuda)
+    if suffix and system == "windows" and key in ("nvrtc", "nvJitLink"):
+        digits = suffix.replace(".", "") if "." in suffix else f"{suffix}0"
+        return f"{key}{'64' if key == 'nvrtc' else ''}_{digits}_0.dll"
+    return suffix and file_name(system, key, suffix)
+
+
 def release_number(text: str) -> Number:
     """Windows names write CUDA 10.1 as "64_101", and CUDA 12 as "64_12"."""
     digits = text.removeprefix("64_")

@@ -30,8 +30,8 @@ def tensorflow_on_3_8(folder, version, numpy):
         folder,
         "3.8",
         *(f"numpy=={numpy}", "absl-py==0.15.0", "protobuf==3.20.*", "six", "wrapt==1.14.1"),
-        *("gast==0.3.3", "astunparse", "opt-einsum==3.3.0", "termcolor", "google-pasta"),
-        *("keras-preprocessing", "h5py==2.10.0", "flatbuffers==1.12", "typing-extensions"),
+        *("gast==0.3.3", "astunparse", "opt-einsum==3.3.0", "termcolor==2.4.0", "google-pasta"),
+        *("keras-preprocessing", "h5py==2.10.0", "flatbuffers==1.12", "typing-extensions==4.7.1"),
     )
     unpack(site, *for_windows("3.8"), f"tensorflow=={version}", f"tensorflow-estimator=={version}")
 
@@ -52,15 +52,16 @@ def windows_tensorflow_1_13(folder):
         folder,
         "3.6",
         *("numpy==1.16.6", "absl-py==0.15.0", "protobuf==3.19.*", "six", "gast==0.3.3", "astor"),
-        *("keras-preprocessing", "keras-applications", "h5py==2.10.0", "requests", "mock"),
+        *("keras-preprocessing", "keras-applications", "h5py==2.10.0", "mock==4.0.3"),
+        *("requests==2.27.1", "urllib3==1.26.20", "idna==3.3", "certifi==2021.10.8"),
     )
     unpack(
         site,
         *for_windows("3.6"),
         *("tensorflow-gpu==1.13.1", "tensorflow-estimator==1.13.0", "mxnet-cu100==1.5.0"),
-        "termcolor==2.0.0",
-        "--ignore-requires-python",
     )
+    # Pure Python, but published only as source.
+    pip(sys.executable, "--no-deps", "--target", site, "termcolor==1.1.0")
 
 
 @cached
@@ -80,4 +81,14 @@ def windows_mxnet_cu101(folder):
 
 @cached
 def windows_ldscope(folder):
-    windows_environment(folder, "3.11", "click", "colorama", "rich", "pyelftools", "pefile", "psutil", "itanium-demangler")
+    windows_environment(
+        folder,
+        "3.11",
+        "click",
+        "colorama",
+        "rich",
+        "pyelftools",
+        "pefile",
+        "psutil",
+        "itanium-demangler",
+    )

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ldscope.nvidia.versions import Match, Number
+from ldscope.nvidia.names import toolkit_suffix
+from ldscope.nvidia.versions import Demand, Match, Number
 
 
 class Releases(NamedTuple):
@@ -34,6 +35,17 @@ SOURCE = "the table of tested builds"
 
 def tested_build(release: Number) -> Releases | None:
     return next((row for row in TESTED_BUILDS if row.first <= release[:2] <= row.last), None)
+
+
+def newest_fitting(cuda: Number, cudnn: Number, last: Number) -> Number:
+    """The newest release, up to `last`, that runs on this CUDA and cuDNN; empty if none does."""
+    for row in reversed(TESTED_BUILDS if len(cuda) > 1 and cudnn else ()):
+        keys = ("cudart", "cusolver")
+        same_names = all(toolkit_suffix(k, row.cuda) == toolkit_suffix(k, cuda) for k in keys)
+        demand = Demand(row.cudnn, cudnn_rule(row.last, row.cudnn), "", "")
+        if row.first <= last and same_names and demand.accepts(cudnn):
+            return min(row.last, last)
+    return ()
 
 
 def cudnn_rule(release: Number, cudnn: Number) -> Match:

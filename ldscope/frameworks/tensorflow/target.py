@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum
 
 from ldscope.formats.binary import Import
 from ldscope.formats.sources import words
-from ldscope.frameworks.base import CpuOnly, Need, Run, SymbolUse, Target
+from ldscope.frameworks.base import CpuOnly, Exercise, Need, Run, SymbolUse, Target
 from ldscope.frameworks.tensorflow import releases
 from ldscope.frameworks.tensorflow.build import Build, Known
 from ldscope.frameworks.uses import string_uses, stub_uses
@@ -16,7 +17,7 @@ from ldscope.loaders.windows.orders import ALTERED
 from ldscope.machine.machine import Machine
 from ldscope.nvidia.families import CUDNN, DRIVER, FAMILIES
 from ldscope.nvidia.names import file_name, parse_name, toolkit_suffix
-from ldscope.nvidia.versions import Demand, Match, dotted, parse_number
+from ldscope.nvidia.versions import Demand, Match, Number, dotted, parse_number
 
 LOAD_FUNCTIONS = (
     "_ZN3tsl8internal18LoadDynamicLibraryEPKcPPv",
@@ -53,12 +54,23 @@ EFFECTS = {
 class TensorFlow(Target):
     title = "TensorFlow"
     gpu_extra = "and-cuda"
+    exercise = Exercise(
+        "import tensorflow as tf; from tensorflow.python.client import device_lib; "
+        "config = getattr(getattr(tf, 'config', None), 'experimental', None); "
+        "gpus = len(config.list_physical_devices('GPU')) if config else "
+        "sum(device.device_type == 'GPU' for device in device_lib.list_local_devices())",
+        "with tf.device('/gpu:0'):\n"
+        "    y = tf.nn.conv2d(tf.ones((1, 8, 8, 1)), tf.ones((3, 3, 1, 1)), [1] * 4, 'SAME')\n"
+        "y.numpy() if hasattr(y, 'numpy') else tf.Session().run(y)",
+    )
 
     def __init__(self, machine: Machine, name: str, folder: str) -> None:
         self._build = Build(machine, folder)
         super().__init__(machine, name, self._build.folder)
         self.version, self.owner = self._build.version.value, self._build.owner
         self.note("version", self.version or "unknown", self._build.version.source)
+        is_official = self.owner is not None and self.owner.manager == "pip"
+        self.needs_avx = is_official and self._build.release >= (1, 6)
         self._modules: list[Module] = []
         self._opened: list[str] = []
         self._era = Era.LINKED
@@ -112,6 +124,29 @@ class TensorFlow(Target):
                 optional += ["nvinfer", "nvinfer_plugin"]
             self._open(run, optional, required=False)
         self._open(run, ["cupti"], required=False)
+        # From 2.11 Keras compiles its optimizers with XLA by default.
+        if self._build.release >= (2, 11) and not self.cpu_only:
+            self.xla_folder = self.folder
+            self.xla_toolkit = self._build.config.get("TF_CUDA_TOOLKIT_PATH")
+
+    def architectures(self) -> Sequence[str]:
+        stated = self._build.info.get("cuda_compute_capabilities")
+        if isinstance(stated, list):
+            return [str(name) for name in stated]
+        # The header does not say which have PTX, so all are taken to.
+        config = self._build.config
+        listed = config.get("TF_CUDA_COMPUTE_CAPABILITIES") or config.get(
+            "TF_CUDA_CAPABILITIES", ""
+        )
+        return [f"compute_{number}" for number in re.findall("[0-9]+", listed.replace(".", ""))]
+
+    def release_for(self, installed: Mapping[str, Number]) -> str | None:
+        last = (2, 10) if self.on_windows else releases.NEWEST
+        if release := releases.newest_fitting(
+            installed.get("cudart", ()), installed.get("cudnn", ()), last
+        ):
+            return f"tensorflow{'-gpu' * (release < (2, 1))}=={dotted(release)}.*"
+        return None
 
     def _definer(self, symbol: str) -> Module | None:
         return next((module for module in self._modules if module.binary.exports(symbol)), None)

@@ -11,6 +11,7 @@ from ldscope.formats.elf.file import Elf
 from ldscope.formats.elf.symbols import STB_GNU_UNIQUE, STV_PROTECTED
 from ldscope.formats.sources import preload_names
 from ldscope.loaders.glibc.binding import definition
+from ldscope.loaders.glibc.flags import RTLD_DEEPBIND, RTLD_GLOBAL, RTLD_LAZY, RTLD_NOW
 from ldscope.loaders.glibc.flavour import read_flavour
 from ldscope.loaders.glibc.linking import Linker
 from ldscope.loaders.glibc.path_lists import split_variable
@@ -34,8 +35,6 @@ from ldscope.machine.machine import Machine
 from ldscope.machine.probe_steps import Open, ProbeStep, Reply
 from ldscope.nvidia.names import is_nvidia
 from ldscope.nvidia.versions import dotted
-
-RTLD_LAZY, RTLD_NOW, RTLD_DEEPBIND, RTLD_GLOBAL = 0x1, 0x2, 0x8, 0x100
 
 
 class GlibcProcess(Process):

@@ -19,6 +19,7 @@ from ldscope.loaders.process import (
     Process,
     Reason,
     Step,
+    breadth_first,
 )
 from ldscope.loaders.runtimes import is_host_runtime
 from ldscope.loaders.windows import orders
@@ -114,8 +115,14 @@ class WindowsProcess(Process):
         self._map(name, caller or self.executable, opening, linked=False)
         self._map_dependencies(opening)
         if opening.failures:
-            del self.modules[before:]
+            self.modules[before:] = self._left_loaded(opening)
         return opening
+
+    def _left_loaded(self, failed: Opening) -> list[Module]:
+        """Windows undoes a failed load. Wine keeps the dependencies that did load."""
+        broken = {f.referrer for f in failed.failures if f.reason is not Reason.SYMBOL}
+        sound = (m for m in failed.modules[1:] if broken.isdisjoint(breadth_first([m])))
+        return list(sound) if self._is_wine else []
 
     def _is_part_of_windows(self, module: Module) -> bool:
         """Windows' own DLLs are taken to be sound, and are not followed."""

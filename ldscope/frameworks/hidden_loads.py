@@ -1,0 +1,86 @@
+"""Loads that no import table shows: cuDNN's parts, zlibwapi, NVRTC's builtins, delay imports."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from ldscope.frameworks.base import Need, Run, Target
+from ldscope.inventory.real_version import CUDNN_CORES, own_name, real_version
+from ldscope.loaders.process import Module, breadth_first
+from ldscope.nvidia.families import DRIVER
+from ldscope.nvidia.names import file_name, parse_name
+from ldscope.nvidia.versions import dotted, parse_number
+
+PART_NAME = {"elf": r"libcudnn_[a-z_]+\.so[.0-9]*", "pe": r"cudnn_[a-z_]+64_[0-9]+\.dll"}
+BUILTINS_NAME = {"elf": r"libnvrtc-builtins\.so[.0-9]*", "pe": r"nvrtc-builtins64_[0-9]+\.dll"}
+ONLY_SOME_PROGRAMS = ("cudnn_adv", "cudnn_ext", "cudnn_engines_tensor_ir")
+ABORTS = "the GPU is listed, then cuDNN aborts the process at its first use"
+NEEDS_ZLIBWAPI = (8, 3), (8, 9, 4)
+
+
+def make_hidden_loads(run: Run) -> None:
+    for module, target, _ in _loaded(run):
+        for name in module.binary.delayed() if target.holds(module) else ():
+            is_driver = parse_name(name).family is DRIVER
+            need = Need(is_driver, "a delay import", "its first call ends the process")
+            run.record(target, run.process.open_natively(name, module), need)
+    for module, target, need in _loaded(run):
+        own = own_name(run.process.machine, module.path)
+        major = parse_number(own.suffix)[:1]
+        if own.stem == "cudnn" and major >= (8,) and (need.required or need.is_expected):
+            _open_cudnn_parts(run, target, module, major[0], replace(need, effect=ABORTS))
+        elif own.stem == "nvrtc" and (need.required or need.is_expected):
+            effect = 'compiling a kernel fails: "nvrtc: error: failed to open ..."'
+            need = Need(False, "named inside NVRTC", effect, is_expected=True)
+            for name in _named_in(run, module, BUILTINS_NAME)[-1:]:
+                run.record(target, run.process.open_natively(name, module), need)
+
+
+def _loaded(run: Run) -> Iterator[tuple[Module, Target, Need]]:
+    """Each module that stays loaded, with the strongest need for it."""
+    found: dict[Module, tuple[Target, Need]] = {}
+    for opening, (target, need) in run.needs.items():
+        for module in breadth_first([opening.module] if opening.module else []):
+            if module not in found or (need.required and not found[module][1].required):
+                found[module] = target, need
+    return ((module, *reason) for module, reason in found.items())
+
+
+def _named_in(run: Run, module: Module, patterns: dict[str, str]) -> list[str]:
+    binary = module.binary
+    pattern = patterns[binary.format]
+    return run.process.machine.files.remember((pattern, binary), partial(binary.strings, pattern))
+
+
+def _open_cudnn_parts(run: Run, target: Target, front: Module, major: int, need: Need) -> None:
+    machine, core = run.process.machine, CUDNN_CORES[min(major, 9)]
+    version = real_version(machine, front.path)
+    number = version.number if version else (major,)
+    suffixes = [str(major)]
+    if machine.system == "windows":
+        if NEEDS_ZLIBWAPI[0] <= number < NEEDS_ZLIBWAPI[1]:
+            zlib = replace(need, source=f"cuDNN {dotted(number)} needs it, and does not ship it")
+            run.record(target, run.process.open_natively("zlibwapi.dll", front), zlib)
+    elif major >= 9:
+        suffixes = [*dict.fromkeys(dotted(number[:length]) for length in (3, 2, 1)), ""]
+    callers = [front]
+    done: set[str] = set()
+    for caller in callers:
+        named = {parse_name(name).stem for name in _named_in(run, caller, PART_NAME)}
+        for stem in sorted(named - done, key=lambda stem: (stem != core, stem)):
+            done.add(stem)
+            opening = run.first_of(
+                target,
+                [file_name(machine.system, stem, suffix) for suffix in suffixes],
+                partial(run.process.open_natively, caller=caller, lazy=True),
+                replace(
+                    need,
+                    required=need.required and not stem.startswith(ONLY_SOME_PROGRAMS),
+                    source=f"named inside {machine.syntax.name(caller.path)}",
+                ),
+                usual=file_name(machine.system, stem, str(major)),
+            )
+            if stem == core and major >= 9 and opening.module:
+                callers.append(opening.module)

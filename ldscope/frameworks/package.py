@@ -1,0 +1,108 @@
+"""Any other package: its extension modules, and the libraries that it may load with ctypes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from ldscope.errors import LdscopeError
+from ldscope.frameworks.base import Need, Run, Target
+from ldscope.frameworks.opening import extension, mapped_by, open_driver
+from ldscope.inventory.owners import distributions
+from ldscope.loaders.process import Opening
+from ldscope.machine.machine import Machine
+from ldscope.nvidia.names import cuda_release
+
+BINARY_NAME = re.compile(r"\.(?:so(?:\.[0-9.]+)?|pyd|dll)$", re.IGNORECASE)
+NOT_IMPORTED = frozenset({"__pycache__", "include", "tests", "test", "plugins"})
+MOST_BINARIES = 400
+FRAMEWORK_LIBRARIES = {
+    "torch": re.compile(r"(?:lib)?(?:c10|torch)(?:_\w+)?\.(?:so|dll)"),
+    "tensorflow": re.compile(r"libtensorflow_framework\.so|_pywrap_tensorflow_internal\."),
+}
+
+
+def linked_frameworks(needed: Sequence[str]) -> list[str]:
+    return [
+        name for name, pattern in FRAMEWORK_LIBRARIES.items() if any(map(pattern.match, needed))
+    ]
+
+
+class Package(Target):
+    is_framework = False
+
+    def __init__(self, machine: Machine, name: str, place: str) -> None:
+        """`place` is the package's folder, or the file of a lone extension module."""
+        super().__init__(machine, name, place)
+        self.title, files = name, machine.files
+        paths = [place] if files.is_file(place) else list(self._binaries(place))
+        paths += self._installed_beside(paths)
+        if len(paths) > MOST_BINARIES:
+            message = f"{name} has over {MOST_BINARIES} binaries; name a subpackage or a file"
+            raise LdscopeError("bad-target", message)
+        self._extensions = list(filter(self._is_extension, paths))
+        needed = [name for path in paths for name in files.binary(path).needed]
+        self._others = [
+            path
+            for path in paths
+            if path not in self._extensions and not re.search(r"\.(cpython-|cp3)", path)
+            if not files.binary(path).is_program and files.binary(path).identity not in needed
+        ]
+        self.imports_first = linked_frameworks(needed)
+        self.cuda = cuda_release(needed)
+        if paths:
+            self.read_owner(paths[0])
+
+    def _binaries(self, folder: str) -> Iterator[str]:
+        listing, join = self.machine.files.listing(folder), self.machine.syntax.join
+        names = (name for name in listing.files if name not in listing.links)
+        yield from (join(folder, name) for name in names if BINARY_NAME.search(name))
+        for name in listing.folders:
+            if name not in NOT_IMPORTED and not name.startswith("."):
+                yield from self._binaries(join(folder, name))
+
+    def _installed_beside(self, known: list[str]) -> list[str]:
+        """flash_attn's binary is a top-level module of the same wheel."""
+        files, syntax = self.machine.files, self.machine.syntax
+        site, stem = syntax.parent(self.folder), self.name.lower().replace("_", "-")
+        own = (d for d in distributions(files, site) if d.name == stem)
+        paths = (
+            syntax.join(site, name) for d in own for name in d.binaries(files) if "/" not in name
+        )
+        return [path for path in paths if path not in known and files.is_file(path)]
+
+    def _is_extension(self, path: str) -> bool:
+        machine = self.machine
+        stem = machine.syntax.name(path).partition(".")[0]
+        if extension(machine, machine.syntax.parent(path), stem) != path:
+            return False
+        binary = machine.files.binary(path)
+        return (
+            bool(binary.defect) or binary.exports(f"PyInit_{stem}") or binary.exports(f"init{stem}")
+        )
+
+    def on_import(self, run: Run) -> None:
+        process = run.process
+        for folder in (f"{self.folder}.libs", self.path(".libs"), self.path("lib")):
+            process.add_dll_folder(folder)
+        if not self._extensions and not self._others:
+            process.caveats.append(f"{self.name} has no binaries of its own.")
+        needs = Need(True, f"an extension module of {self.name}", "importing it fails")
+        loads: list[tuple[str, Callable[[str], Opening], Need]]
+        loads = [(path, process.import_extension, needs) for path in self._extensions]
+        # With several builds side by side, the package picks one, and the rest never load.
+        releases = {cuda_release(self.machine.files.binary(p).needed) for p in self._others}
+        is_sure = not self._extensions and len(releases - {()}) < 2
+        needs = Need(is_sure, f"a library inside {self.name}", "loading it fails")
+        loads += [(path, process.open_with_ctypes, needs) for path in self._others]
+        # The order of its imports is not known, so what fails is tried again after the rest.
+        openings = [run.record(self, load(path), need) for path, load, need in loads]
+        for opening, (path, load, need) in zip(openings, loads):
+            if opening.failures and len(loads) > 1:
+                run.passed_over.add(opening)
+                run.record(self, load(path), need)
+        self._runtime = next(filter(None, (mapped_by(o, "cudart") for o in openings)), None)
+
+    def on_use(self, run: Run) -> None:
+        if self._runtime and not self.imports_first:
+            open_driver(run, self, self._runtime)

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.fixtures import mini_tensorflow as mini
-from tests.fixtures.answers import codes, entry, finding, is_quiet, pasted
+from tests.fixtures.answers import assert_cured, codes, entry, finding, is_quiet, pasted
 from tests.fixtures.compiler import library
 
 AT_LOAD = "void abort(void); int pause(void); __attribute__((constructor)) void f(void) { %s; }"
@@ -23,12 +23,6 @@ def stray(environment, wheel):
     path.parent.mkdir()
     environment.search(environment.driver, path.parent)
     return path
-
-
-def assert_cured(environment, found):
-    variables = pasted(found["fixes"][0], environment.variables, environment.root)
-    assert environment.really_import(variables)[0] == []
-    assert not codes(environment.answer("check", variables=variables))
 
 
 def test_missing_offers_the_wheel_that_tensorflow_names(environment, wheel):

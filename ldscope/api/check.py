@@ -16,8 +16,9 @@ def check(*targets: object, **options: Any) -> CheckAnswer:
     """Checks `targets` as one process, or else each installed framework on its own."""
     with open_inquiry(targets, Options(**options)) as inquiry:
         investigation, copies = inquiry.investigation, []
-        if inquiry.options.load:
-            investigation.confirm()
+        inquiry.confirm()
+        if inquiry.options.pid is None and not inquiry.options.changes():
+            investigation.mention_kernels()
         if not investigation.cases[0].names:
             seen = (
                 copy

@@ -12,6 +12,7 @@ from ldscope.diagnosis.library import Library
 from ldscope.diagnosis.problems import Problem, blockers, find_problems
 from ldscope.inventory.owners import owner_of
 from ldscope.inventory.places import site_folders
+from ldscope.machine.probe_steps import Reply
 from ldscope.nvidia.versions import dotted
 
 
@@ -45,7 +46,18 @@ def _process(inquiry: Inquiry, number: int, case: Case) -> ProcessInfo:
         case.was_loaded,
         [TargetInfo(t.name, t.title, t.version, t.folder, t.facts) for t in targets],
         list(dict.fromkeys(case.process.caveats)),
+        [
+            _stage(name, reply)
+            for name, reply in case.imports.items()
+            if "conv" not in name or reply.values != (0,)
+        ],
+        [dotted(gpu) for gpu in case.capabilities],
     )
+
+
+def _stage(name: str, reply: Reply) -> str:
+    is_count = reply.status == "ok" and name.endswith("for a GPU")
+    return f"{name} ({f'{sum(reply.values)} found' if is_count else reply.status})"
 
 
 def _libraries(number: int, case: Case) -> list[LibraryInfo]:
@@ -62,6 +74,7 @@ def _libraries(number: int, case: Case) -> list[LibraryInfo]:
             owner_of(case.machine, library.file) if library.file else None,
             library.observation,
             library.family.key if library.family else None,
+            library.is_expected,
             library.lookup.linked,
             "linked" if library.lookup.linked else library.need.source,
             library.version.source if library.version else None,
@@ -76,9 +89,10 @@ def _verdict(
     case: Case, library: Library, problems: dict[Library, Problem]
 ) -> tuple[str, str | None]:
     if problem := problems.get(library):
-        is_absent = problem is Problem.NOT_FOUND and not library.required
+        is_absent = problem is Problem.NOT_FOUND and not (library.required or library.is_expected)
         return "absent" if is_absent else "fault", problem.value
     if blocking := blockers(case, library, problems):
-        return "blocked", "needs " + join_words([blocker.name for blocker in blocking])
+        more = f" and {len(blocking) - 1} more" if blocking[1:] else ""
+        return "blocked", f"needs {blocking[0].name}{more}"
     has_failed = library.observation and library.observation.status != "loaded"
     return ("blocked", "failed") if has_failed else ("ok", None)

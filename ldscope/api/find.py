@@ -40,8 +40,8 @@ def find(pattern: str, *folders: object, **options: Any) -> FindAnswer:
         )
         copies = inventory.matching(accepts)
         asked = {library for case in cases for library in case.libraries if accepts(library.name)}
-        if asked and copies and inquiry.options.load:
-            investigation.confirm()
+        if asked and copies:
+            inquiry.confirm()
         return FindAnswer(
             **common_fields(inquiry, [] if places else investigation.findings(asked)),
             pattern=pattern,

@@ -16,8 +16,7 @@ def needs(*targets: object, all_libraries: bool = False, **options: Any) -> Need
     """The CUDA and cuDNN libraries, or `all_libraries`, each with the symbols asked of it."""
     with open_inquiry(targets, Options(**options)) as inquiry:
         investigation = inquiry.investigation
-        if inquiry.options.load:
-            investigation.confirm()
+        inquiry.confirm()
         investigation.progress("listing symbols")
         symbols = {}
         for case in investigation.cases:

@@ -25,6 +25,10 @@ class Options:
     env: Mapping[str, str] = field(default_factory=dict)
     unset: Sequence[str] = ()
     load: bool = True
+    run_imports: bool = False
+    """Also really import the targets in a child and, with a GPU, run a small convolution."""
+    pid: int | None = None
+    """A running Python process, whose interpreter, variables and libraries then count."""
     assume_driver: bool = False
     timeout: float = 30.0
     """Seconds allowed for each real load."""
@@ -50,11 +54,19 @@ class Inquiry:
     options: Options
     python_chosen_as: str
 
+    def confirm(self) -> None:
+        if self.options.load:
+            self.investigation.confirm(self.options.run_imports)
+
 
 @contextmanager
 def open_inquiry(targets: Sequence[object], options: Options) -> Iterator[Inquiry]:
     if not 0 < options.timeout <= 86400:
         raise LdscopeError("usage", "the timeout must be above 0 seconds, and at most a day")
+    if options.pid is not None and options.python is not None:
+        raise LdscopeError("usage", "--pid already says which Python; leave --python out")
+    if options.run_imports and not options.load:
+        raise LdscopeError("usage", "--import loads the libraries, so it cannot go with --no-load")
     if options.shell not in (None, *SHELLS):
         raise LdscopeError("usage", f"the shell must be one of {', '.join(SHELLS)}")
     with live_machine(
@@ -63,6 +75,7 @@ def open_inquiry(targets: Sequence[object], options: Options) -> Iterator[Inquir
         calling_interpreter=options.calling_interpreter,
         seconds_per_load=options.timeout,
         shell=options.shell,
+        pid=options.pid,
     ) as (machine, chosen_as):
         names = [str(target) for target in targets]
         investigation = Investigation(machine, names, options.assume_driver, options.progress)

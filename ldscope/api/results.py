@@ -38,6 +38,9 @@ class ProcessInfo:
     """Whether the real loader was asked."""
     details: list[TargetInfo]
     caveats: list[str]
+    imports: list[str]
+    """Each stage of a real import, with its outcome."""
+    compute_capabilities: list[str]
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,8 @@ class LibraryInfo:
     owner: Owner | None
     load: Observation | None
     family: str | None
+    expected: bool
+    """Not required, but part of a sound install."""
     linked: bool
     source: str
     """How ldscope knows that it is asked for."""

@@ -14,8 +14,7 @@ def tree(*targets: object, **options: Any) -> TreeAnswer:
     """Every request that the process makes of the loader, with the rule that answers it."""
     with open_inquiry(targets, Options(**options)) as inquiry:
         investigation = inquiry.investigation
-        if inquiry.options.load:
-            investigation.confirm()
+        inquiry.confirm()
         libraries = [library for case in investigation.cases for library in case.libraries]
         index = {library: position for position, library in enumerate(libraries)}
         edges: list[Edge] = []

@@ -14,6 +14,7 @@ from ldscope.diagnosis.finding import ERROR, Finding
 from ldscope.diagnosis.investigation import Investigation
 from ldscope.diagnosis.library import Library
 from ldscope.diagnosis.problems import Problem, blockers, find_problems
+from ldscope.diagnosis.real_loader import really_import
 from ldscope.diagnosis.wording import chain_to, defect_of, how_found, who_objects
 from ldscope.inventory.owners import owner_of
 from ldscope.inventory.real_version import real_version
@@ -37,6 +38,8 @@ def why(name: object, *targets: object, **options: Any) -> WhyAnswer:
             if any(subject.is_asked_for for subject in own):
                 investigation.progress(f"loading the libraries of {case.asker}")
                 case.confirm([question for subject in own if (question := _question(subject))])
+                if inquiry.options.run_imports:
+                    really_import(case)
         about = {library for subject in subjects for library in _concerned(subject)}
         findings = investigation.findings(about)
         faulty = (k for case in investigation.cases for k in find_problems(case) if k.required)

@@ -44,6 +44,13 @@ OPTIONS = (
         metavar="SECONDS",
         help="The time limit for each real load (30).",
     ),
+    click.option(
+        "--import",
+        "run_imports",
+        is_flag=True,
+        help="Also really import the targets, and use the GPU.",
+    ),
+    click.option("--pid", type=int, help="Inspect a running Python process, such as a kernel."),
     click.option("--shell", metavar="NAME", help="Spell fixes for sh, cmd or powershell."),
     click.option("--json", "as_json", is_flag=True, help="Print one JSON document."),
     click.option("-v", "--verbose", is_flag=True, help="More detail, and each fact's source."),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -14,6 +14,15 @@ from ldscope.loaders.process import Failure, Lookup, Module, Observation, Openin
 from ldscope.machine.machine import Machine
 from ldscope.machine.probe_steps import Call, ProbeUnavailable, Reply, Resolve
 from ldscope.nvidia.families import CUDNN, DRIVER, VersionCall, family_of_symbol
+from ldscope.nvidia.names import parse_name
+from ldscope.nvidia.versions import Number, cuda_number
+
+DRIVER_CALLS = (
+    ("cuInit", "status"),
+    ("cuDriverGetVersion", "pointer"),
+    ("cuDeviceGetCount", "pointer"),
+    ("cuDeviceGetAttribute", "gpus"),
+)
 
 
 class Case:
@@ -26,6 +35,8 @@ class Case:
         self.by_lookup = {k: library for library in self.libraries for k in library.lookups}
         self.confirmation = Confirmation()
         self.was_loaded = False
+        self.imports: dict[str, Reply] = {}
+        """How each stage of a real import went."""
         for library in self.libraries:
             if library.family and library.path:
                 library.version = real_version(machine, library.path)
@@ -46,6 +57,7 @@ class Case:
                 self.confirmation = Confirmation(dict(self.process.observe_program()))
             else:
                 questions = [call for library in self.libraries for call in _calls(library)]
+                questions[:0] = self._driver_calls
                 self.confirmation = confirm(self.process, self._spared, [*symbols, *questions])
         except ProbeUnavailable as reason:
             self.process.caveats.append(f"Nothing was loaded: {reason}.")
@@ -54,6 +66,50 @@ class Case:
         for library in self.libraries:
             self._take_observation(library)
         self._settle()
+
+    def take_mapped(self, paths: Iterable[str]) -> None:
+        """What a real import maps outranks what the probe saw."""
+        files = self.machine.files
+        for path in filter(files.is_file, paths):
+            if not any(files.same(path, library.file) for library in self.libraries):
+                for library in self.namesakes(path):
+                    library.observation = Observation("loaded", path)
+                    library.version = real_version(self.machine, path)
+
+    def namesakes(self, path: str) -> list[Library]:
+        """The GPU libraries that this file would answer for."""
+        machine = self.machine
+        if not parse_name(machine.syntax.name(path)).family:
+            return []
+        own = machine.files.binary(path).identity or machine.syntax.name(path)
+        return [k for k in self.libraries if machine.syntax.key(k.name) == machine.syntax.key(own)]
+
+    @property
+    def _driver_calls(self) -> list[Call]:
+        names = [library.name for library in self.libraries if library.family is DRIVER][:1]
+        return [Call(name, *call) for name in names for call in DRIVER_CALLS]
+
+    @property
+    def driver_answers(self) -> dict[str, Reply]:
+        replies = {c.function: self.confirmation.answers.get(c) for c in self._driver_calls}
+        return {name: r for name, r in replies.items() if r and r.status != "skipped"}
+
+    def _driver_values(self, function: str) -> tuple[int, ...]:
+        reply = self.driver_answers.get(function)
+        return reply.values if reply and not reply.code else ()
+
+    @property
+    def driver_cuda(self) -> Number:
+        """The newest CUDA that the driver says it supports."""
+        return next(
+            (cuda_number(v) for v in self._driver_values("cuDriverGetVersion") if v > 0), ()
+        )
+
+    @property
+    def capabilities(self) -> list[Number]:
+        count = sum(self._driver_values("cuDeviceGetCount")) * bool(self._driver_values("cuInit"))
+        values = self._driver_values("cuDeviceGetAttribute")[: 2 * max(count, 0)]
+        return [gpu for gpu in zip(values[::2], values[1::2]) if gpu > (1,)]
 
     @cached_property
     def _spared(self) -> frozenset[Module]:
@@ -93,17 +149,11 @@ class Case:
                 error = f"in {call.function}: {reply.error}"
                 library.observation = Observation(reply.status, observation.path, error)
                 return
-            # The driver's call gives the newest CUDA that it supports, not its own version.
-            if reply.status == "ok" and not reply.code and library.family is not DRIVER:
+            if reply.status == "ok" and not reply.code:
                 number = known.unpack(reply.values[0]) if known.unpack else reply.values
                 if number[0] > 0 and min(number) >= 0:
                     library.version = Version(number, f"a call to {call.function}")
                     return
-
-    def answer(self, library: Library, function: str) -> Reply | None:
-        asked = (c for c in _calls(library) if c.function == function)
-        replies = (self.confirmation.answers.get(call) for call in asked)
-        return next((reply for reply in replies if reply and reply.status != "skipped"), None)
 
     def _settle(self) -> None:
         """Gives each failure to the library at fault, and cuDNN the version of its core part."""

@@ -5,21 +5,25 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
+from ldscope.diagnosis.abi import abi_mismatch
 from ldscope.diagnosis.case import Case
+from ldscope.diagnosis.driver import driver_fault
+from ldscope.diagnosis.finding import Told
 from ldscope.diagnosis.fitness import is_fit, is_other_generation
 from ldscope.diagnosis.library import Library
+from ldscope.diagnosis.limits import system_limit
+from ldscope.diagnosis.mixing import mix_of
 from ldscope.diagnosis.path_entries import BadEntry
 from ldscope.diagnosis.problems import Problem
 from ldscope.inventory.copies import Copy, Inventory
 from ldscope.inventory.places import Realm
 from ldscope.inventory.real_version import own_name
-from ldscope.loaders.process import Outcome, Reason, Step
+from ldscope.loaders.process import Outcome, Step
 from ldscope.loaders.runtimes import GLIBC, is_host_runtime
 from ldscope.nvidia.families import DRIVER
 
 BROKEN = (Outcome.DANGLING, Outcome.LOOP)
 RUNTIME_FAULTS = ("missing", "unreachable", "wrong-major", "shadowed", "too-old")
-CODE_OF_REASON = {Reason.STATIC_TLS: "conflict", Reason.EXECUTABLE_STACK: "host-runtime"}
 
 
 @dataclass
@@ -36,11 +40,14 @@ class Cause:
     others: list[Copy] = field(default_factory=list)
     """Other generations, and copies that would not do."""
     entry: BadEntry | None = None
+    told: Told | None = None
 
     def root(self, case: Case) -> Hashable:
         """Equal for causes that are one finding."""
         place = self.culprit and case.machine.syntax.parent(self.culprit)
-        alone = self.problem is Problem.FAILED or self.library.belongs_to_driver
+        alone = self.code == "load-failed" or self.library.belongs_to_driver
+        if self.code in ("os-limit", "abi-mismatch") and self.told:
+            return self.code, self.told.advice
         return self.code, self.library.required, self.entry or place, alone and self.library
 
 
@@ -52,11 +59,18 @@ def find_cause(
     problem: Problem,
 ) -> Cause:
     cause = Cause(library, problem, culprit=library.file)
+    if problem in (Problem.FAILED, Problem.UNFIT):
+        cause.told = abi_mismatch(case, library)
     if problem is Problem.FAILED:
-        codes = (CODE_OF_REASON.get(failure.reason) for failure in library.failures)
-        cause.code = next(filter(None, codes), "load-failed")
+        cause.told = cause.told or system_limit(case, library)
+    elif not cause.told:
+        _sort_copies(case, inventory, cause)
+        rule = {Problem.DRIVER: driver_fault, Problem.MIXED: mix_of}.get(problem)
+        cause.told = rule(case, library) if rule else None
+    if cause.told or problem is Problem.FAILED:
+        cause.code = cause.told.code if cause.told else "load-failed"
+        cause.culprit = (cause.told and cause.told.culprit) or cause.culprit
         return cause
-    _sort_copies(case, inventory, cause)
     if problem is Problem.NOT_FOUND:
         _explain_absence(case, entries, cause)
     elif problem is Problem.UNFIT:

@@ -83,6 +83,32 @@ CODES = {
         "Undo the rename, and install the generation that is asked for.",
         "That it loads proves nothing: structures and calls differ between generations.",
     ),
+    "mixed-family": Code(
+        "Parts of one cuDNN or CUDA release come from different releases",
+        "cuDNN is a small front library that opens its parts by name, and cuBLAS links to "
+        "cuBLASLt. Each name is searched for on its own, so two installs can mix although every "
+        "file is sound. Some names also span releases: libcusolver.so.11 is in CUDA 11 and 12.",
+        "Let the whole family come from one place.",
+        "Copying one file of a set, or adding more folders to the path, makes more mixtures.",
+    ),
+    "abi-mismatch": Code(
+        "An extension was built for another version of its framework",
+        "A compiled extension uses the framework's C++ symbols, which change with each release "
+        "and with the _GLIBCXX_USE_CXX11_ABI setting. ldscope shows the missing symbol and the "
+        "nearest one that is there.",
+        "Install the extension's wheel for exactly this framework, or build it against that, "
+        "without pip's cache and without build isolation.",
+        "Changing CUDA or any search path does nothing. A plain reinstall takes the same cached "
+        "wheel again.",
+    ),
+    "overwritten": Code(
+        "Two packages own one file, or a file differs from its package's record",
+        "pip lets two packages install the same path, and the last one wins: onnxruntime and "
+        "onnxruntime-gpu do, and so do the cu11, cu12 and cu13 wheels of cuDNN. Files above 4 MB "
+        "are compared with the record by size alone.",
+        "Uninstall both, then install the one that you want.",
+        "Uninstalling only one deletes the files that they share.",
+    ),
     "conflict": Code(
         "Import order, two OpenMP runtimes, static TLS, a symbol clash",
         "Each part works alone, but not in this order in one process.",
@@ -120,6 +146,30 @@ CODES = {
         "node. In an image build, pass --assume-driver.",
         "Do not link the toolkit's stubs/libcuda.so as libcuda.so.1, and do not install a driver "
         "inside a container or inside WSL.",
+    ),
+    "driver-stub": Code(
+        "The toolkit's stub is loaded in place of the driver",
+        "lib64/stubs/libcuda.so lets programs link on a machine with no driver. It loads cleanly, "
+        "and every call returns error 34. It wins once it is linked as libcuda.so.1 in a searched "
+        "folder, as many Dockerfiles do.",
+        "Take the stubs folder off the run-time search path, or remove the link.",
+        "Never link the stub as libcuda.so.1 to silence 'not found'.",
+    ),
+    "driver-mismatch": Code(
+        "The driver's library does not match its kernel module",
+        "An update replaces the library at once and the kernel module at the next start (error "
+        "803). cuda-compat is a newer library for older kernel modules, on data-centre GPUs only "
+        "(804 elsewhere). Under WSL the only right library is the one in /usr/lib/wsl.",
+        "Restart the machine; or take the compat folder off the path; or remove the Linux driver "
+        "packages from WSL.",
+        "Do not install a driver inside a container or WSL, or add compat to ld.so.conf for all.",
+    ),
+    "driver-fault": Code(
+        "The driver loads, and offers no GPU",
+        "CUDA_VISIBLE_DEVICES may hide every GPU, the job or container may have been given none, "
+        "or the kernel module may be stuck, as it can be after a suspend.",
+        "Unset the variable, ask for a GPU, or reload the nvidia_uvm module.",
+        "Reinstalling CUDA, cuDNN or the framework changes nothing.",
     ),
     "driver-too-old": Code(
         "The driver is older than the framework's CUDA needs",

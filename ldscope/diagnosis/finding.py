@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 ERROR, WARNING, NOTE = "error", "warning", "note"
 SEVERITIES = (ERROR, WARNING, NOTE)
@@ -34,6 +36,8 @@ class Fix:
     code: list[str] = field(default_factory=list)
     """Python lines to put before the imports."""
     import_order: list[str] = field(default_factory=list)
+    keep: list[str] = field(default_factory=list)
+    """Commands that make `env` hold whenever this one environment is activated."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,22 @@ class Finding:
     evidence: list[Evidence] = field(default_factory=list)
     fixes: list[Fix] = field(default_factory=list)
     process: int | None = 0
+
+
+class Told(NamedTuple):
+    """A cause that a rule of its own has already put into words."""
+
+    code: str
+    summary: str
+    evidence: Sequence[Evidence] = ()
+    advice: str | None = None
+    """What to do if no fix that can be tried works."""
+    commands: Sequence[Sequence[str]] = ()
+    culprit: str | None = None
+    unset: str | None = None
+    """A variable whose removal may cure it."""
+    preload: bool = False
+    """Loading the file before all else may cure it."""
 
 
 def join_words(words: list[str], conjunction: str = "and") -> str:

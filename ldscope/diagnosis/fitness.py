@@ -6,6 +6,7 @@ from ldscope.diagnosis.case import Case
 from ldscope.diagnosis.library import Library
 from ldscope.inventory.real_version import Version, own_name, real_version
 from ldscope.nvidia.families import CUDNN
+from ldscope.nvidia.names import parse_name
 from ldscope.nvidia.versions import Demand, parse_number
 
 
@@ -44,19 +45,33 @@ def is_fit(case: Case, library: Library, path: str) -> bool:
         return False
     if library.demands and unmet_demand(library, real_version(machine, path)):
         return False
-    if (front := front_of(case, library)) and are_of_two_releases(
-        front, real_version(machine, path)
+    leader = leader_of(case, library)
+    led = real_version(machine, leader.file) if leader and leader.file else None
+    if (led and are_of_two_releases(led, real_version(machine, path))) or foreign_cuda(
+        case, library, path
     ):
         return False
     return all(map(binary.satisfies, library.wanted()))
 
 
-def front_of(case: Case, part: Library) -> Version | None:
-    """The version of the cuDNN front library whose part this is."""
-    if part.family is not CUDNN or part.is_front:
-        return None
-    fronts = (k.file for k in case.libraries if k.family is CUDNN and k.is_front and k.file)
-    return next((real_version(case.machine, path) for path in fronts), None)
+def leader_of(case: Case, part: Library) -> Library | None:
+    """The library whose release this one must share: cuDNN's front, or cuBLAS for cuBLASLt."""
+    is_cudnn_part = part.family is CUDNN and not part.is_front
+    stem = "cudnn" if is_cudnn_part else {"cublaslt": "cublas"}.get(part.parsed.stem)
+    major = parse_number(part.parsed.suffix)[:1]
+    leaders = (k for k in case.libraries if k.parsed.stem == stem and k.file)
+    return next((k for k in leaders if major in ((), parse_number(k.parsed.suffix)[:1])), None)
+
+
+def foreign_cuda(case: Case, library: Library, path: str) -> int | None:
+    """Some sonames span CUDA majors. The file's own links then tell which it is from."""
+    cuda = library.target.cuda[:1] if library.target and library.target.is_framework else ()
+    if library.family and cuda >= (11,) and (library.required or library.is_expected):
+        for name in map(parse_name, case.machine.files.binary(path).needed):
+            if name.stem in ("cublas", "cublaslt", "nvjitlink") and name.suffix[:2].isdigit():
+                major = int(name.suffix[:2])
+                return major if (major,) != cuda and library.parsed.stem != "cublas" else None
+    return None
 
 
 def are_of_two_releases(one: Version, other: Version | None) -> bool:
@@ -67,4 +82,5 @@ def are_of_two_releases(one: Version, other: Version | None) -> bool:
 def is_link_time_stub(case: Case, path: str) -> bool:
     """A toolkit's `stubs` folder holds libraries that link and do nothing."""
     syntax = case.machine.syntax
-    return syntax.name(syntax.parent(case.machine.files.real(path))) == "stubs"
+    paths = (path, case.machine.files.real(path))
+    return any(syntax.name(syntax.parent(spelling)) == "stubs" for spelling in paths)

@@ -19,7 +19,7 @@ PRIVATE_FOLDERS = ("{}", "{}/lib", "{}/libs", "{}/bin", "{}.libs")
 
 def waiting_shadows(case: Case) -> Iterator[Finding]:
     problems = find_problems(case)
-    for library in case.libraries:
+    for library in case.libraries if len(case.names) == 1 else ():
         if library.demands and library.is_front and library.file and library not in problems:
             for package, path in _unfit_private_copies(case, library):
                 if _wins(case, [package, *case.names], library, path):

@@ -6,30 +6,54 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from ldscope.diagnosis.advice import untried_fixes
+from ldscope.diagnosis.builds import unsupported_builds
 from ldscope.diagnosis.case import Case
 from ldscope.diagnosis.causes import Cause, find_cause
+from ldscope.diagnosis.conflicts import old_msvc_runtime, symbol_clashes, two_openmp_runtimes
 from ldscope.diagnosis.finding import ERROR, NOTE, SEVERITIES, WARNING, Evidence, Finding, Fix
-from ldscope.diagnosis.fitness import is_other_generation
+from ldscope.diagnosis.fitness import is_other_generation, leader_of
 from ldscope.diagnosis.import_order import waiting_shadows
-from ldscope.diagnosis.installs import host_runtime, install, reinstall, untried
+from ldscope.diagnosis.installers import untried
 from ldscope.diagnosis.library import Library
+from ldscope.diagnosis.origins import where_set
+from ldscope.diagnosis.overwritten import overwritten
 from ldscope.diagnosis.path_entries import BadEntry, bad_entries
 from ldscope.diagnosis.problems import Problem, find_problems, lacked_symbols
+from ldscope.diagnosis.real_loader import import_failures, prediction_differs, really_import
 from ldscope.diagnosis.remedies import Remedies
-from ldscope.diagnosis.rules import old_msvc_runtime, prediction_differs, unsupported_build
 from ldscope.diagnosis.trial import Trials
 from ldscope.diagnosis.wording import evidence_for, summarise
+from ldscope.diagnosis.xla_tools import missing_xla_tools
+from ldscope.errors import LdscopeError
 from ldscope.frameworks.targets import installed_frameworks
 from ldscope.inventory.copies import Inventory, Progress
 from ldscope.inventory.places import usual_places
-from ldscope.machine.machine import Machine
+from ldscope.machine.machine import Change, Machine
+from ldscope.nvidia.names import is_nvidia
 
-GET_A_DRIVER = {
-    "linux": "install NVIDIA's driver from your distribution (needs admin rights). In a container, "
-    "start it with --gpus all instead; on a cluster, run on a GPU node; in an image build, pass "
-    "--assume-driver",
-    "windows": "install the display driver from NVIDIA (needs admin rights)",
-}
+WHOLE_PROCESS_RULES = (
+    overwritten,
+    old_msvc_runtime,
+    two_openmp_runtimes,
+    symbol_clashes,
+    waiting_shadows,
+)
+
+
+def _as_running(case: Case) -> Case:
+    """A running process keeps the files that it has mapped, whatever a search would give now."""
+    files = case.machine.files
+    differing = [
+        path
+        for path in case.machine.mapped
+        if any(not files.same(path, library.path) for library in case.namesakes(path))
+    ]
+    if not differing:
+        return case
+    # A library's own needs come first, as they did in the process.
+    differing.sort(key=lambda path: sum(map(is_nvidia, files.binary(path).needed)))
+    return Case(case.machine.changed(Change(prelude=tuple(differing))), case.names)
 
 
 class Investigation:
@@ -39,14 +63,43 @@ class Investigation:
         self.machine = machine
         self.progress = progress
         self._assume_driver = assume_driver
-        groups = [list(targets)] if targets else [[name] for name in installed_frameworks(machine)]
+        self._unreadable_frameworks: list[Finding] = []
         progress("reading the binaries")
-        self.cases = [Case(machine, names) for names in groups or [[]]]
+        cases = [Case(machine, targets)] if targets else list(self._each_framework())
+        self.cases = [_as_running(case) for case in cases or [Case(machine, [])]]
+        self.machine = self.cases[0].machine
 
-    def confirm(self) -> None:
+    def _each_framework(self) -> Iterator[Case]:
+        for name in installed_frameworks(self.machine):
+            try:
+                yield Case(self.machine, [name])
+            except LdscopeError as error:
+                if error.code != "bad-target":
+                    raise
+                summary = f"{name} is only partly installed"
+                rows = [Evidence("says", error.message)]
+                fix = untried(self.machine, f"uninstall {name}, and install it again")
+                self._unreadable_frameworks.append(
+                    Finding("damaged", ERROR, summary, [], [], rows, [fix])
+                )
+
+    def confirm(self, imports: bool = False) -> None:
         for case in self.cases:
             self.progress(f"loading the libraries of {case.asker}")
             case.confirm()
+            if imports and case.names:
+                self.progress(f"importing {case.asker}")
+                really_import(case)
+
+    def mention_kernels(self) -> None:
+        for case in self.cases[:1]:
+            variable = case.process.path_variable
+            for pid, variables in self.machine.host.kernels(self.machine).items():
+                if (variables.get(variable) or None) != (self.machine.variable(variable) or None):
+                    case.process.caveats.append(
+                        f"A notebook kernel of this Python is running with another {variable}. "
+                        f"To check it: ldscope --pid {pid}"
+                    )
 
     @cached_property
     def _entries(self) -> dict[Case, list[BadEntry]]:
@@ -81,19 +134,22 @@ class Investigation:
                     own.append(self._finding(case, causes, trials))
             own += prediction_differs(case, about)
             if about is None:
-                own += unsupported_build(case, self._assume_driver)
-                own += old_msvc_runtime(case)
-                own += waiting_shadows(case) if len(case.names) == 1 else ()
+                own += unsupported_builds(case, self._assume_driver)
+                own += missing_xla_tools(case, lambda: self.inventory)
+                own += (finding for rule in WHOLE_PROCESS_RULES for finding in rule(case))
+                if not any(finding.severity == ERROR for finding in own):
+                    own += import_failures(case)
             found += (replace(finding, process=number) for finding in own)
         if about is None:
-            found += self._entry_findings(explained, trials)
+            found += [*self._unreadable_frameworks, *self._entry_findings(explained, trials)]
         return sorted(found, key=lambda finding: SEVERITIES.index(finding.severity))
 
     def _root_causes(self, case: Case) -> list[list[Cause]]:
         groups: dict[Hashable, list[Cause]] = {}
         named: set[str] = set()
         for library, problem in find_problems(case).items():
-            is_normal = not library.required and problem is Problem.NOT_FOUND
+            is_wanted = library.required or library.is_expected
+            is_normal = not is_wanted and problem is Problem.NOT_FOUND
             is_preload = library.opening is case.process.start and not library.lookup.linked
             if (is_preload or not is_normal) and library.name not in named:
                 named.add(library.name)
@@ -110,14 +166,18 @@ class Investigation:
         paths = [cause.culprit for cause in causes if cause.culprit]
         paths += [copy.path for cause in causes for copy in cause.fit[:1]]
         paths += [row.path for row in evidence if row.path and row.role == "found"]
+        fixes = [] if severity == NOTE else self._fixes(case, causes, trials)
+        code, summary = causes[0].code, summarise(case, causes)
+        if code == "load-failed" and any(fix.import_order for fix in fixes):
+            code, summary = "conflict", f"{summary}, but only in this order of imports"
         return Finding(
-            causes[0].code,
+            code,
             severity,
-            summarise(case, causes),
+            summary,
             [cause.library.name for cause in causes],
             list(dict.fromkeys(paths)),
             evidence,
-            list(self._fixes(case, causes, trials)) if severity != NOTE else [],
+            fixes,
         )
 
     def _severity(self, case: Case, causes: list[Cause]) -> str:
@@ -131,14 +191,19 @@ class Investigation:
             )
 
         first = causes[0]
-        if self._assume_driver and first.library.belongs_to_driver and not first.library.file:
+        is_absent = not first.library.file or first.code == "driver-stub"
+        if self._assume_driver and first.library.belongs_to_driver and is_absent:
             return NOTE
         if not first.library.required:
-            return NOTE if first.problem is Problem.UNFIT else WARNING
+            is_idle = first.problem is Problem.UNFIT and not first.library.is_expected
+            return NOTE if is_idle else WARNING
+        if first.problem is Problem.MIXED and not leader_of(case, first.library):
+            # A library from another CUDA can work, if that CUDA is all there too.
+            return ERROR if first.library.opening.failures else WARNING
         return WARNING if all(map(rests_on_a_file_name, causes)) else ERROR
 
-    def _fixes(self, case: Case, causes: list[Cause], trials: Trials) -> Iterator[Fix]:
-        libraries, first = [cause.library for cause in causes], causes[0]
+    def _fixes(self, case: Case, causes: list[Cause], trials: Trials) -> list[Fix]:
+        libraries = [cause.library for cause in causes]
         remedies = Remedies(case, trials.machine)
         passed = [trials.first_that_works(case, libraries, remedies.quick(causes))]
         if not passed[0] or passed[0][0].for_one_command:
@@ -146,23 +211,7 @@ class Investigation:
         working = [found for found in passed if found]
         if working:
             trials.accept(working[0][0])
-        yield from (fix for _, fix in working)
-        repair = None
-        if first.culprit and first.code in ("damaged", "broken-link", "load-failed"):
-            repair = reinstall(self.machine, first.culprit)
-        if repair and not (working and first.code == "broken-link"):
-            yield repair
-        elif working:
-            return
-        elif first.code == "driver-missing":
-            yield untried(self.machine, GET_A_DRIVER[self.machine.system])
-        elif first.code == "host-runtime":
-            yield host_runtime(self.machine, first.library)
-        elif first.code == "os-limit":
-            files = (cause.culprit or "" for cause in causes)
-            yield untried(self.machine, "have its owner make it readable", ["chmod", "a+r", *files])
-        elif fix := install(case, libraries):
-            yield fix
+        return [fix for _, fix in working] + untried_fixes(case, causes, bool(working))
 
     def _entry_findings(self, explained: set[int], trials: Trials) -> Iterator[Finding]:
         by_text: dict[str, tuple[Case, BadEntry]] = {}
@@ -182,7 +231,12 @@ class Investigation:
                 WARNING if entry.text else NOTE,
                 f"entry {entry.position} of {case.process.path_variable} {entry.fault}",
                 paths=[entry.text],
-                evidence=[Evidence("entry", "", entry.text)] if entry.text else [],
+                evidence=[
+                    Evidence("entry", "", entry.text),
+                    *where_set(self.machine, case.process.path_variable, entry.text),
+                ]
+                if entry.text
+                else [],
                 fixes=[passed[1]] if passed else [],
                 process=self.cases.index(case),
             )

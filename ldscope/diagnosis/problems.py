@@ -5,10 +5,15 @@ from __future__ import annotations
 from enum import Enum
 
 from ldscope.diagnosis.case import Case
-from ldscope.diagnosis.fitness import is_renamed, unmet_demand
+from ldscope.diagnosis.driver import driver_fault
+from ldscope.diagnosis.fitness import is_renamed, leader_of, unmet_demand
 from ldscope.diagnosis.library import Library
+from ldscope.diagnosis.limits import noexec_mount
+from ldscope.diagnosis.mixing import mix_of
 from ldscope.formats.binary import Import
+from ldscope.inventory.real_version import Version, real_version
 from ldscope.loaders.process import Reason, breadth_first
+from ldscope.nvidia.families import CUDNN, DRIVER
 
 
 class Problem(Enum):
@@ -16,6 +21,8 @@ class Problem(Enum):
     BAD_FILE = "cannot be loaded"
     RENAMED = "renamed"
     UNFIT = "unfit"
+    MIXED = "from another release"
+    DRIVER = "does not work"
     FAILED = "failed"
 
 
@@ -25,7 +32,17 @@ def find_problems(case: Case) -> dict[Library, Problem]:
     }
     for library in _unexplained_failures(case):
         problems.setdefault(library, Problem.FAILED)
-    return problems
+    return {k: problem for k, problem in problems.items() if not _is_side_effect(case, k, problems)}
+
+
+def _is_side_effect(case: Case, library: Library, problems: dict[Library, Problem]) -> bool:
+    """The needs of a wrong file, and the parts of a wrong cuDNN, are not faults of their own."""
+    if problems[library] is Problem.MIXED:
+        leader = leader_of(case, library)
+        return leader is not None and leader in problems
+    askers = [case.library_of(module) for module in library.requesters]
+    of_wrong_files = [asker and problems.get(asker) is Problem.MIXED for asker in askers]
+    return problems[library] is Problem.NOT_FOUND and bool(askers) and all(of_wrong_files)
 
 
 def lacked_symbols(case: Case, library: Library) -> list[Import]:
@@ -50,11 +67,22 @@ def _problem(case: Case, library: Library) -> Problem | None:
     lacks = bool(lacked_symbols(case, library)) and not own_symbols
     if (library.family or lacks) and is_renamed(case, library, library.file):
         return Problem.RENAMED
-    if lacks or (library.is_front and unmet_demand(library, library.version)):
+    if library.family is DRIVER and driver_fault(case, library):
+        return Problem.DRIVER
+    if mix_of(case, library):
+        return Problem.MIXED
+    if lacks or (library.is_front and unmet_demand(library, _own_version(case, library))):
         return Problem.UNFIT
-    if reasons - {Reason.NOT_FOUND, Reason.BAD_FILE}:
+    if reasons - {Reason.NOT_FOUND, Reason.BAD_FILE} or noexec_mount(case, library):
         return Problem.FAILED
     return None
+
+
+def _own_version(case: Case, front: Library) -> Version | None:
+    """cuDNN reports its core part's version. If a stray part is the old one, that is at fault."""
+    own = real_version(case.machine, front.file) if front.file and front.family is CUDNN else None
+    parts = (k for k in case.libraries if k.family is CUDNN and not k.is_front) if own else ()
+    return own if any(mix_of(case, part) for part in parts) else front.version
 
 
 def _unexplained_failures(case: Case) -> list[Library]:

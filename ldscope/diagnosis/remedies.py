@@ -9,6 +9,7 @@ from ldscope.diagnosis.case import Case
 from ldscope.diagnosis.causes import Cause
 from ldscope.diagnosis.finding import join_words
 from ldscope.diagnosis.path_entries import BadEntry
+from ldscope.diagnosis.problems import Problem
 from ldscope.diagnosis.shells import users_shell
 from ldscope.inventory.copies import Copy
 from ldscope.inventory.owners import owner_of_entry
@@ -54,12 +55,16 @@ class Remedies:
         first = causes[0]
         if first.entry:
             yield self.for_entry(first.entry)
+        if first.told and first.told.unset:
+            yield Remedy("unset it", Change({first.told.unset: None}))
+            return
         yield from self._drop_preload(causes)
         yield from self._reorder_imports()
         if first.code == "broken-link" and self._machine.system != "windows":
             yield from self._relink(causes)
-        if all(cause.fit for cause in causes):
+        if all(cause.fit for cause in causes) or first.problem in (Problem.MIXED, Problem.DRIVER):
             yield from self._drop_folder(causes)
+        if all(cause.fit for cause in causes):
             for folders in self._sources(causes):
                 yield self._add_folders(folders)
                 if self._machine.system == "windows" and self._machine.python.version >= (3, 8):
@@ -67,11 +72,15 @@ class Remedies:
 
     def lasting(self, causes: Sequence[Cause]) -> Iterator[Remedy]:
         """What is left when a variable does not cure it, or would harm other programs."""
+        if causes[0].told and causes[0].told.unset:
+            return
         if all(cause.fit or cause.unlinked for cause in causes):
             yield from self._links_folder(causes)
         if all(cause.fit and cause.library.file for cause in causes):
             yield from self._move_aside(causes)
-            yield from self._preload(causes)
+            yield from self._preload([cause.fit[0].path for cause in causes])
+        if causes[0].told and causes[0].told.preload:
+            yield from self._preload([cause.culprit or "" for cause in causes])
 
     def _reorder_imports(self) -> Iterator[Remedy]:
         names = self._case.names
@@ -228,15 +237,11 @@ class Remedies:
                 ("" if is_ours else "needs admin rights; ") + "other programs may use that copy",
             )
 
-    def _preload(self, causes: Sequence[Cause]) -> Iterator[Remedy]:
+    def _preload(self, paths: Sequence[str]) -> Iterator[Remedy]:
         if self._machine.system == "windows":
-            prelude = tuple(cause.fit[0].path for cause in causes)
-            yield Remedy("load the right copy before anything else", Change(prelude=prelude))
+            yield Remedy("load the right copy before anything else", Change(prelude=tuple(paths)))
         else:
-            entries = [
-                *(cause.fit[0].path for cause in causes),
-                self._machine.variable("LD_PRELOAD"),
-            ]
+            entries = [*paths, self._machine.variable("LD_PRELOAD")]
             yield Remedy(
                 "load the right copy before anything else",
                 Change({"LD_PRELOAD": ":".join(filter(None, entries))}),

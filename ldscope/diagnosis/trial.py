@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from ldscope.diagnosis.case import Case
 from ldscope.diagnosis.finding import Fix
 from ldscope.diagnosis.library import Library
+from ldscope.diagnosis.origins import keep_commands
 from ldscope.diagnosis.problems import find_problems
 from ldscope.diagnosis.remedies import Remedy
 from ldscope.diagnosis.shells import users_shell
@@ -56,7 +57,7 @@ class Trials:
             if not after.was_loaded or not self._is_no_worse(case, after, cured):
                 return None
         # The model cannot vouch for curing a fault that it did not foresee.
-        is_foreseen = all(case.machine.files.same(k.file, k.path) for k in libraries)
+        is_foreseen = not cured or _still(Case(case.machine, case.names), cured)
         if not is_foreseen and not after.was_loaded:
             return None
         return None if _still(after, cured) else self._as_fix(remedy, after, cured)
@@ -93,6 +94,7 @@ class Trials:
             undo,
             _prelude_code(self.machine, remedy.change.prelude),
             remedy.import_order,
+            [] if remedy.for_one_command else keep_commands(self.machine, variables),
         )
 
 

@@ -9,18 +9,22 @@ from ldscope.diagnosis.causes import Cause, other_generations
 from ldscope.diagnosis.finding import Evidence, join_words
 from ldscope.diagnosis.fitness import is_link_time_stub, unmet_demand
 from ldscope.diagnosis.library import Library
+from ldscope.diagnosis.origins import where_set
 from ldscope.diagnosis.problems import Problem, lacked_symbols
 from ldscope.inventory.copies import Copy
 from ldscope.inventory.owners import owner_of
 from ldscope.inventory.real_version import real_version
-from ldscope.loaders.process import ALREADY_LOADED, Lookup, Outcome
+from ldscope.loaders.process import ALREADY_LOADED, BY_PATH, Lookup, Outcome
 from ldscope.machine.disk import Kind
 
 MOST_COPIES_SHOWN = 3
+MOST_CULPRITS_SHOWN = 4
 
 
 def summarise(case: Case, causes: Sequence[Cause]) -> str:
     first = causes[0]
+    if first.told:
+        return first.told.summary
     library, many = first.library, len(causes) > 1
     asker = who_objects(library)
     names = [cause.library.name for cause in causes]
@@ -98,6 +102,9 @@ def how_found(case: Case, lookup: Lookup) -> str:
         by = case.by_lookup.get(first)
         source = f" by {by.target.title}" if by and by.target else ""
         return f"already loaded{source} ({how_found(case, first)})"
+    if lookup.rule == BY_PATH and (library := case.by_lookup.get(lookup)):
+        opening = next(o for o in case.process.openings if lookup in o.lookups)
+        return f"by its path: {case.run.needs.get(opening, (None, library.need))[1].source}"
     step = lookup.winning_step
     if step and step.rule == case.process.path_variable == lookup.rule:
         return f"{step.rule}, " + (f"entry {step.entry}" if step.entry else step.note)
@@ -112,10 +119,13 @@ def describe_file(case: Case, role: str, path: str, *notes: str) -> Evidence:
 
 
 def evidence_for(case: Case, causes: Sequence[Cause]) -> list[Evidence]:
-    rows = list(_needs(case, causes))
-    for cause in causes:
+    told = causes[0].told
+    rows = [] if told and told.culprit else list(_needs(case, causes))
+    for cause in causes[:MOST_CULPRITS_SHOWN]:
         rows += _culprit(case, cause)
-    rows += _copies(case, causes)
+    rows += told.evidence if told else ()
+    rows += _copies(case, causes[:MOST_CULPRITS_SHOWN] if causes[0].culprit else causes)
+    rows += _origins(case, causes[0])
     first = causes[0].library
     demand = unmet_demand(first, first.version) if causes[0].problem is Problem.UNFIT else None
     if effect := (demand.effect if demand and not first.failures else first.need.effect):
@@ -125,6 +135,21 @@ def evidence_for(case: Case, causes: Sequence[Cause]) -> list[Evidence]:
     elif first.failures:
         rows.append(Evidence("expect", first.failures[0].message))
     return list(dict.fromkeys(rows))
+
+
+def _origins(case: Case, cause: Cause) -> Iterator[Evidence]:
+    machine, variable, lookup = case.machine, case.process.path_variable, cause.library.lookup
+    step = lookup.winning_step
+    if cause.told and cause.told.unset:
+        yield from where_set(machine, cause.told.unset)
+    elif cause.entry:
+        yield from where_set(machine, variable, cause.entry.text)
+    elif cause.fit and step and step.rule == variable and step.entry:
+        yield from where_set(machine, variable, step.folder or "")
+    elif any(
+        k.rule == "LD_PRELOAD" and k.module is lookup.module for k in case.process.start.lookups
+    ):
+        yield from where_set(machine, "LD_PRELOAD")
 
 
 def _needs(case: Case, causes: Sequence[Cause]) -> Iterator[Evidence]:
@@ -191,7 +216,7 @@ def _culprit(case: Case, cause: Cause) -> Iterator[Evidence]:
         yield describe_file(case, "picks", path, size, how_found(case, library.lookup))
     else:
         how = how_found(case, library.lookup) if files.same(path, library.path) else ""
-        version = library.version
+        version = library.version if files.same(path, library.file) else None
         guess = f"version from {version.source}" if version and version.is_guess else ""
         is_renamed = cause.problem is Problem.RENAMED
         identity = f"calls itself {files.binary(path).identity}" if is_renamed else ""

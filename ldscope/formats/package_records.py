@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import csv
+import hashlib
 import json
 import re
+from base64 import urlsafe_b64encode
 from typing import NamedTuple
 
 from ldscope.formats.binary import decode
@@ -42,6 +44,11 @@ def wheel_record(data: bytes) -> dict[str, RecordedFile]:
             digest or None, int(size) if is_number else None
         )
     return files
+
+
+def wheel_digest(data: bytes) -> str:
+    """A file's hash as RECORD writes it."""
+    return "sha256=" + urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
 
 
 def wheel_requirements(data: bytes) -> list[str]:

@@ -105,7 +105,7 @@ def simulate(machine: Machine, names: Sequence[str]) -> tuple[Run, list[Target]]
         if machine.files.is_folder(path):
             run.process.add_dll_folder(path)
         else:
-            need = Need(False, "loaded before the imports")
+            need = Need(False, "it was loaded before the imports")
             run.record(targets[0], run.process.open_with_ctypes(path), need)
     for target in targets:
         target.on_import(run)

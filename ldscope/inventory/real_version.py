@@ -44,7 +44,7 @@ def real_version(machine: Machine, path: str) -> Version | None:
     generation = parse_number(name.suffix) if binary.identity and binary.format == "elf" else ()
     if name.family in (DRIVER, NVML):
         generation = ()
-    for evidence in (_from_code, _from_resource, _from_package, _from_file_name):
+    for evidence in (_from_code, _from_resource, _from_package, _from_core, _from_file_name):
         found = evidence(machine, path, name)
         if found and found.number[: len(generation[:1])] == generation[:1]:
             return found
@@ -57,12 +57,17 @@ def _from_code(machine: Machine, path: str, name: LibraryName) -> Version | None
     major = parse_number(name.suffix)[:1]
     if number := _cudnn_constant(machine.files.binary(path), major):
         return Version(number, "its code")
-    if major and major[0] >= 8 and name.stem == "cudnn":
-        core = file_name(machine.system, CUDNN_CORES[min(major[0], 9)], str(major[0]))
-        beside = machine.syntax.join(machine.syntax.parent(machine.files.real(path)), core)
-        if number := _cudnn_constant(machine.files.binary(beside), major):
-            return Version(number, f"the code of {core}")
-    return None
+    return _from_core(machine, path, name) if name.stem == CUDNN.key else None
+
+
+def _from_core(machine: Machine, path: str, name: LibraryName) -> Version | None:
+    major = parse_number(name.suffix)[:1]
+    if name.family is not CUDNN or major < (8,):
+        return None
+    core = file_name(machine.system, CUDNN_CORES[min(major[0], 9)], str(major[0]))
+    beside = machine.syntax.join(machine.syntax.parent(machine.files.real(path)), core)
+    number = _cudnn_constant(machine.files.binary(beside), major)
+    return Version(number, f"the code of {core}") if number else None
 
 
 def _cudnn_constant(binary: Binary, major: Number) -> Number | None:

@@ -22,9 +22,9 @@ SYSTEM = {"win32": "windows", "darwin": "macos"}.get(sys.platform, sys.platform)
 LOADER_VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD")
 
 
-def variables_at_start(process: str = "self") -> dict[str, str] | None:
+def variables_at_start() -> dict[str, str] | None:
     """glibc reads its variables once, so later edits to os.environ do not count."""
-    with suppress(OSError), open(f"/proc/{process}/environ", "rb") as file:
+    with suppress(OSError), open("/proc/self/environ", "rb") as file:
         pairs = (os.fsdecode(pair).partition("=") for pair in file.read().split(b"\0"))
         return {name: value for name, _, value in pairs if name} if SYSTEM == "linux" else None
     return None
@@ -38,25 +38,33 @@ def live_machine(
     calling_interpreter: bool,
     seconds_per_load: float,
     shell: str | None = None,
+    pid: int | None = None,
 ) -> Iterator[tuple[Machine, str]]:
     """Yields the machine, and how its interpreter was chosen."""
-    variables = with_variables(variables_at_start() or os.environ, changes, SYSTEM)
-    if python is not None:
+    own = variables_at_start() or os.environ
+    variables = with_variables(own, changes, SYSTEM)
+    mapped: list[str] = []
+    try:
+        cwd = os.getcwd()
+    except OSError:
+        cwd = os.sep
+    if pid is not None:
+        from ldscope.machine.processes import running_python
+
+        (_, python, started_with, cwd), mapped = running_python(pid)
+        variables, reason = with_variables(started_with, changes, SYSTEM), f"of process {pid}"
+    elif python is not None:
         python, reason = named_python(python, variables), "named by --python"
     elif calling_interpreter:
         python, reason = sys.executable, "the calling interpreter"
     else:
         python, reason = default_python(variables)
     interpreter, variables = describe(python, variables)
-    try:
-        cwd = os.getcwd()
-    except OSError:
-        cwd = os.sep
     disk = LiveDisk()
     files = Files(disk, WINDOWS if SYSTEM == "windows" else POSIX, cwd)
     try:
-        host, shell = LiveHost(seconds_per_load), shell or guess_shell(SYSTEM, variables)
-        yield Machine(SYSTEM, files, variables, interpreter, host, shell), reason
+        host, shell = LiveHost(seconds_per_load), shell or guess_shell(SYSTEM, own)
+        yield Machine(SYSTEM, files, variables, interpreter, host, shell, (), (*mapped,)), reason
     finally:
         disk.close()
 
@@ -94,6 +102,8 @@ def describe(python: str, variables: Mapping[str, str]) -> tuple[Interpreter, di
         tuple(map(from_wire, facts["import_path"])),
         image,
         windows,
+        facts["address_space_limit"],
+        facts["has_avx"],
     )
     seen = {from_wire(name): from_wire(value) for name, value in facts["variables"] if name}
     return interpreter, with_variables(seen, set_aside, SYSTEM)

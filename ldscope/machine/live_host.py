@@ -38,6 +38,17 @@ class LiveHost:
     def probe(self, machine: Machine, steps: Sequence[ProbeStep]) -> list[Reply]:
         return run_probe(machine, steps, self._seconds)
 
+    def kernels(self, machine: Machine) -> dict[int, Mapping[str, str]]:
+        from ldscope.machine.processes import notebook_kernels
+
+        files, parent = machine.files, machine.syntax.parent
+        return {
+            kernel.pid: kernel.variables
+            for kernel in notebook_kernels()
+            if files.same(kernel.python, machine.python.executable)
+            and files.same(parent(kernel.python), parent(machine.python.executable))
+        }
+
     def loader_settings(self, machine: Machine, loader: str) -> LoaderSettings | None:
         if not _is_trusted(machine, loader):
             return None

@@ -31,6 +31,8 @@ class Interpreter:
     image: str | None = None
     """The real program, where `executable` only launches it, as in a venv on Windows."""
     windows: WindowsSettings | None = None
+    address_space_limit: int | None = None
+    has_avx: bool | None = None
 
     @property
     def program(self) -> str:
@@ -54,6 +56,10 @@ class Host(Protocol):
     def loader_settings(self, machine: Machine, loader: str) -> LoaderSettings | None: ...
 
     def rpm_owner(self, path: str) -> tuple[str, str] | None: ...
+
+    def kernels(self, machine: Machine) -> dict[int, Mapping[str, str]]:
+        """The variables of each running notebook kernel of this interpreter, by process id."""
+        ...
 
     def probe(self, machine: Machine, steps: Sequence[ProbeStep]) -> list[Reply]:
         """One reply a step. Raises ProbeUnavailable if nothing can be tried."""
@@ -83,6 +89,8 @@ class Machine:
     host: Host
     shell: str = "sh"
     prelude: tuple[str, ...] = ()
+    mapped: tuple[str, ...] = ()
+    """The files of the running process that is being inspected, if one is."""
 
     @property
     def syntax(self) -> Syntax:

@@ -60,7 +60,14 @@ class SetDllFolder:
     folder: str
 
 
-ProbeStep = Union[Open, Call, Resolve, SetPath, AddDllFolder, SetDllFolder]
+@dataclass(frozen=True)
+class Execute:
+    """Runs Python code. The reply has every mapped file, and `gpus` if the code sets that."""
+
+    code: str
+
+
+ProbeStep = Union[Open, Call, Resolve, Execute, SetPath, AddDllFolder, SetDllFolder]
 
 
 @dataclass(frozen=True)

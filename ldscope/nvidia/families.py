@@ -42,13 +42,7 @@ def _math(key: str, title: str, package: str | None = None, symbols: str | None 
     return Family(key, title, symbols or f"{key}[A-Z]", calls, f"nvidia-{package}", f"lib{package}")
 
 
-DRIVER = Family(
-    "cuda",
-    "the NVIDIA driver",
-    "cu[A-Z][a-z]",
-    (VersionCall("cuDriverGetVersion", "pointer", cuda_number),),
-    stems="cuda|nvcuda",
-)
+DRIVER = Family("cuda", "the NVIDIA driver", "cu[A-Z][a-z]", stems="cuda|nvcuda")
 NVML = Family("nvidia-ml", "NVML", "nvml[A-Z]", stems="nvidia-ml|nvml")
 CUDART = Family(
     "cudart",

@@ -13,7 +13,7 @@ def draw_check(page: Page, answer: CheckAnswer) -> None:
         page.gap()
         _libraries(page, answer, [k for k in answer.libraries if k.process == process.id])
         parts.findings(page, [f for f in answer.findings if f.process == process.id])
-    if answer.processes[0].targets:
+    if answer.processes[0].targets or not answer.ok:
         parts.closing(page, answer)
     else:
         _without_framework(page, answer)
@@ -22,13 +22,16 @@ def draw_check(page: Page, answer: CheckAnswer) -> None:
 def _libraries(page: Page, answer: CheckAnswer, libraries: list[LibraryInfo]) -> None:
     def matters(library: LibraryInfo) -> bool:
         is_named = any(library.name in finding.libraries for finding in answer.findings)
-        is_main = library.family and (library.required or library.family == "cuda")
+        is_main = library.family and (
+            library.required or library.expected or library.family == "cuda"
+        )
         is_part = library.family == "cudnn" and "_" in library.name.partition("64")[0]
         is_faulty = library.required and library.verdict != "ok"
         return bool(page.verbose or is_named or is_faulty or (is_main and not is_part))
 
     shown = [library for library in libraries if matters(library)]
-    page.table([_row(page, answer, library) for library in shown])
+    rows = [_row(page, answer, library) for library in shown]
+    page.table(rows, may_cut_last=not page.verbose)
     fine = sum(library.verdict == "ok" for library in libraries if library not in shown)
     absent = len(libraries) - len(shown) - fine
     if fine:
@@ -40,7 +43,8 @@ def _libraries(page: Page, answer: CheckAnswer, libraries: list[LibraryInfo]) ->
 def _row(page: Page, answer: CheckAnswer, library: LibraryInfo) -> list[Span]:
     word, style = parts.verdict(library, answer)
     name = library.name.replace("\\", "/").rpartition("/")[2]
-    row: list[Span] = [(word.ljust(4), style), name, library.version or ""]
+    version = "" if name.endswith(f".so.{library.version}") else library.version or ""
+    row: list[Span] = [(word.ljust(4), style), name, version]
     path = library.load.path if library.load and library.load.path else library.path
     if library.verdict == "blocked" or not path:
         last = library.reason if path else "" if library.required else "optional"

@@ -61,7 +61,9 @@ class Page:
             self.line(lead, (fixed, style))
             self.prose(note, " " * (indent + 2), "dim")
 
-    def table(self, rows: Sequence[Sequence[Span]], indent: str = "  ") -> None:
+    def table(
+        self, rows: Sequence[Sequence[Span]], indent: str = "  ", may_cut_last: bool = False
+    ) -> None:
         cells = [[(cell, "") if isinstance(cell, str) else cell for cell in row] for row in rows]
         widths = [max(len(text) for text, _ in column) for column in zip(*cells)]
         gap = 2 if len(indent) + sum(widths) + 2 * (len(widths) - 1) <= self.width else 1
@@ -70,7 +72,11 @@ class Page:
             while padded and not padded[-1][0].strip():
                 padded.pop()
             if padded:
-                self.line(indent, *padded[:-1], (padded[-1][0].rstrip(), padded[-1][1]))
+                last, style = padded[-1][0].rstrip(), padded[-1][1]
+                room = max(self.width - len(indent) - sum(len(text) for text, _ in padded[:-1]), 16)
+                if may_cut_last and len(last) > room:
+                    last = last[: room - 3] + "..."
+                self.line(indent, *padded[:-1], (last, style))
 
     def short(self, path: str) -> str:
         for long, name in self.abbreviations.items():

@@ -5,7 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ldscope.api.results import Answer, CopyInfo, LibraryInfo, ProcessInfo
-from ldscope.diagnosis.finding import ERROR, NOTE, SEVERITIES, WARNING, Evidence, Finding, Fix
+from ldscope.diagnosis.finding import (
+    ERROR,
+    NOTE,
+    SEVERITIES,
+    WARNING,
+    Evidence,
+    Finding,
+    Fix,
+    join_words,
+)
 from ldscope.render.page import Page, Span, count
 
 SEVERITY_STYLES = {ERROR: "bold red", WARNING: "bold yellow", NOTE: "bold cyan"}
@@ -94,8 +103,9 @@ def _fix(page: Page, fix: Fix, word: str) -> None:
         page.line(INDENT, "  ", (command, "bold"))
     outcome = f"{TRIED[fix.tested]}: {fix.result}" if fix.tested else "not tried"
     page.prose("; ".join(filter(None, [outcome, fix.caution])), INDENT, "dim")
-    for number, command in enumerate(fix.undo):
-        page.line(INDENT if number else role("undo"), (command, "dim"))
+    for word, commands in ("to keep", fix.keep), ("undo", fix.undo):
+        for number, command in enumerate(commands):
+            page.line(INDENT if number else role(word), (command, "dim"))
 
 
 def copies(page: Page, found: Sequence[CopyInfo], indent: str = "  ") -> None:
@@ -124,8 +134,12 @@ def closing(page: Page, answer: Answer) -> None:
     how = "checked by loading the libraries" if was_loaded else "predicted without loading anything"
     text = f"{', '.join(tally) or 'No problem found'}, {how}."
     titles = dict.fromkeys(t.title for process in answer.processes for t in process.details)
-    if titles:
-        text += f" {' and '.join(titles)} {'were' if len(titles) > 1 else 'itself was'} not run."
+    stages = [stage for process in answer.processes for stage in process.imports]
+    if stages:
+        text += " Really run: " + "; ".join(stages) + "."
+    elif titles:
+        verb = "were" if len(titles) > 1 else "itself was"
+        text += f" {join_words(list(titles))} {verb} not run (--import does that)."
     if any(fix.env for finding in answer.findings for fix in finding.fixes):
         text += " After a fix, restart Python and any notebook kernel."
     page.gap()

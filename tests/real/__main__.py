@@ -1,8 +1,8 @@
 import sys
 
-from tests.real import linux_scenes, windows_scenes
+from tests.real import framework_scenes, linux_scenes, windows_scenes
 
-SCENES = linux_scenes.SCENES | windows_scenes.SCENES
+SCENES = linux_scenes.SCENES | windows_scenes.SCENES | framework_scenes.SCENES
 
 for name in sys.argv[1:] or SCENES:
     if name not in SCENES:

@@ -6,7 +6,7 @@ import re
 import shlex
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tests.fixtures.compiler import driver, library
 from tests.fixtures.machines import this_machine
@@ -39,13 +39,14 @@ for line in open("/proc/self/maps"):
 class Scene:
     prefix: object
     library_path: list
+    more_variables: dict = field(default_factory=dict)
 
     @property
     def variables(self):
         variables = {"PATH": os.defpath, "HOME": str(installs.CACHE / "home")}
         if self.library_path:
             variables["LD_LIBRARY_PATH"] = ":".join(map(str, self.library_path))
-        return variables
+        return variables | self.more_variables
 
     def how_to_enter(self):
         path = self.variables.get("LD_LIBRARY_PATH", "")
@@ -97,8 +98,13 @@ def toolkit_with_broken_links(folder):
 @cached
 def driver_for_linking(folder):
     """A linked TensorFlow needs every driver function that it imports to exist."""
+    linkable_driver(
+        folder, installs.tensorflow_1_13().glob("lib/*/site-packages/tensorflow/**/*.so")
+    )
+
+
+def linkable_driver(folder, binaries):
     with this_machine() as machine:
-        binaries = installs.tensorflow_1_13().glob("lib/*/site-packages/tensorflow/**/*.so")
         names = {i.name for path in binaries for i in machine.files.binary(str(path)).imports()}
     functions = sorted(name for name in names if re.match("cu[A-Z]", name))
     library(folder / "libcuda.so.1", "".join(f"int {f}() {{ return 0; }}" for f in functions))
@@ -124,5 +130,7 @@ SCENES = {
     "L6": lambda: Scene(installs.tensorflow_2_22(), []),
     "L7": lambda: wheel_scene(installs.nvjitlink_12_1() / "nvidia/nvjitlink/lib"),
     "L8": lambda: wheel_scene(installs.cudnn_9_1() / "nvidia/cudnn/lib"),
+    "tensorflow-1.15": lambda: conda_scene(installs.tensorflow_1_15, with_lib=False),
+    "conda-tensorflow": lambda: conda_scene(installs.tensorflow_from_conda, with_lib=False),
     "linked": lambda: Scene(installs.tensorflow_1_13(), [driver_for_linking()]),
 }

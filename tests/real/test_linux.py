@@ -82,6 +82,21 @@ def test_cudnn_create(name):
     assert listed == {cudnn: "string" if name == "L4" else "stub"}
 
 
+@pytest.mark.parametrize("name", ["tensorflow-1.15", "conda-tensorflow"])
+def test_other_builds(name):
+    scene = SCENES[name]()
+    gpus, mapped, log = scene.really_run()
+    answer = scene.answer("check")
+    assert (gpus, codes(answer)) == (1, []), log
+    assert_matches_maps(answer, mapped)
+
+
+def test_import_agrees_with_the_prediction():
+    answer = SCENES["L5"]().answer("check", "--import")
+    assert is_quiet(answer)
+    assert answer["processes"][0]["imports"][1].endswith("(1 found)")
+
+
 def test_linked_tensorflow():
     scene = SCENES["linked"]()
     _, mapped, log = scene.really_run(code="import tensorflow")

@@ -72,6 +72,27 @@ def ask_kernel(facts):
         facts["dll_folders"] = [folder for folder in (path.value or "").split(";") if folder]
 
 
+def address_space_limit():
+    # type: () -> Any
+    try:
+        with open("/proc/self/limits") as limits:
+            soft = [line.split()[3] for line in limits if line.startswith("Max address space")]
+        return int(soft[0])
+    except (EnvironmentError, ValueError, IndexError):
+        return None
+
+
+def has_avx():
+    # type: () -> Any
+    """None on a CPU that lists no x86 flags, and on Windows."""
+    try:
+        with open("/proc/cpuinfo") as processors:
+            flags = next(line for line in processors if line.startswith("flags"))
+        return None if os.name == "nt" else "avx" in flags.split()
+    except (EnvironmentError, StopIteration):
+        return None
+
+
 def main():
     # type: () -> None
     here = os.path.dirname(os.path.realpath(__file__))
@@ -83,6 +104,8 @@ def main():
         "base_prefix": text(base_prefix),
         "import_path": [text(p) for p in sys.path if p and os.path.realpath(p) != here],
         "variables": [[text(name), text(value)] for name, value in start_variables()],
+        "address_space_limit": address_space_limit(),
+        "has_avx": has_avx(),
         "windows": windows_facts() if os.name == "nt" else None,
     }
     sys.stdout.write("\n@ldscope " + json.dumps(facts) + "\n")

@@ -6,12 +6,15 @@ import re
 from collections.abc import Sequence
 
 from ldscope.diagnosis.case import Case
+from ldscope.diagnosis.causes import Cause
+from ldscope.diagnosis.driver import how_to_get_a_driver
 from ldscope.diagnosis.finding import Fix, join_words
+from ldscope.diagnosis.installers import conda_command, is_conda, pip_command, untried
 from ldscope.diagnosis.library import Library
-from ldscope.diagnosis.shells import users_shell
 from ldscope.frameworks.base import CpuOnly, Target
-from ldscope.inventory.owners import Distribution, distributions, owner_of
+from ldscope.inventory.owners import owner_of
 from ldscope.inventory.places import site_folders
+from ldscope.inventory.real_version import own_name, real_version
 from ldscope.loaders.runtimes import GLIBC, MSVC
 from ldscope.machine.machine import Machine
 from ldscope.nvidia.families import CUDNN, NCCL
@@ -19,37 +22,6 @@ from ldscope.nvidia.names import cuda_release
 from ldscope.nvidia.versions import Match, Number, dotted, parse_number
 
 RUN_AGAIN = "then run ldscope again: the loader may still need to be shown the new folder"
-
-
-def untried(
-    machine: Machine, summary: str, *commands: Sequence[str], caution: str | None = None
-) -> Fix:
-    shell = users_shell(machine)
-    lines = [shell.command(*words) for words in commands]
-    return Fix(summary, {}, lines, shell.name, None, lines, caution=caution)
-
-
-def installed(machine: Machine) -> list[Distribution]:
-    return [found for site in site_folders(machine) for found in distributions(machine.files, site)]
-
-
-def is_conda(machine: Machine) -> bool:
-    return machine.files.is_folder(machine.syntax.join(machine.python.prefix, "conda-meta"))
-
-
-def pip_command(machine: Machine, verb: str, *arguments: str) -> list[str]:
-    python, packages = machine.python.executable, installed(machine)
-    has_pip = any(package.name == "pip" for package in packages)
-    if not has_pip and any(package.installer(machine.files) == "uv" for package in packages):
-        return ["uv", "pip", verb, "--python", python, *arguments]
-    return [python, "-m", "pip", verb, *arguments]
-
-
-def conda_command(machine: Machine, *arguments: str, prefix: str | None = None) -> list[str]:
-    by_mamba = machine.variable("MAMBA_EXE") and not machine.variable("CONDA_EXE")
-    tool = machine.syntax.name(machine.variable("MAMBA_EXE") or "") if by_mamba else "conda"
-    verb = "create" if prefix else "install"
-    return [tool, verb, "-p", prefix or machine.python.prefix, "-c", "conda-forge", *arguments]
 
 
 def reinstall(machine: Machine, path: str) -> Fix | None:
@@ -98,6 +70,65 @@ def host_runtime(machine: Machine, library: Library) -> Fix:
         return untried(machine, f"update {owner.name} in this environment", command)
     summary = "use a build of the package made for this system, or a newer system or container"
     return untried(machine, summary, caution=f"never replace {library.name} by hand")
+
+
+def other_release(case: Case, causes: Sequence[Cause]) -> Fix | None:
+    """The release of the framework that fits what is installed already."""
+    target = causes[0].library.target
+    paths = [k.file for k in case.libraries if k.file and k.is_front]
+    paths += [copy.path for cause in causes for copy in cause.others if copy.realm.is_near]
+    versions: dict[str, Number] = {}
+    for path in paths:
+        name, version = own_name(case.machine, path), real_version(case.machine, path)
+        number = version.number if version else cuda_release([case.machine.syntax.name(path)])
+        versions[name.stem] = max(versions.get(name.stem, ()), number)
+    requirement = target.release_for(versions) if target else None
+    if not target or not requirement:
+        return None
+    summary = f"use the release of {target.title} that fits what is installed"
+    command = pip_command(case.machine, "install", requirement)
+    return untried(case.machine, summary, command, caution="it may need another version of Python")
+
+
+def system_upgrade(machine: Machine, library: Library) -> Fix | None:
+    owner = owner_of(machine, library.file) if library.file else None
+    if not owner or owner.manager not in ("dpkg", "rpm"):
+        return None
+    tool = (
+        ["apt-get", "install", "--only-upgrade"] if owner.manager == "dpkg" else ["dnf", "upgrade"]
+    )
+    return untried(
+        machine, f"upgrade {owner.name}", ["sudo", *tool, owner.name], caution="needs admin rights"
+    )
+
+
+def untried_fixes(case: Case, causes: Sequence[Cause], has_tried_one: bool) -> list[Fix]:
+    machine, first = case.machine, causes[0]
+    if first.culprit and first.code in ("damaged", "broken-link", "load-failed"):
+        repair = reinstall(machine, first.culprit)
+        if repair and not (has_tried_one and first.code == "broken-link"):
+            return [repair]
+    if has_tried_one:
+        return []
+    if first.told and first.told.advice:
+        return [untried(machine, first.told.advice, *first.told.commands)]
+    if first.code == "driver-missing":
+        return [how_to_get_a_driver(machine)]
+    if first.code == "driver-too-old":
+        return [untried(machine, "upgrade the driver (needs admin rights)")]
+    if first.code == "host-runtime":
+        return [host_runtime(machine, first.library)]
+    if first.code == "os-limit":
+        command = ["chmod", "a+r", *(cause.culprit or "" for cause in causes)]
+        return [untried(machine, "have its owner make it readable", command)]
+    if first.library.name.lower() == "zlibwapi.dll":
+        if is_conda(machine):
+            return [untried(machine, "install it", conda_command(machine, "zlib-wapi"))]
+        return [untried(machine, "use cuDNN 8.9.4 or a later 8.x, which does not need it")]
+    fixes = [install(case, [cause.library for cause in causes])]
+    if first.code in ("wrong-major", "too-old"):
+        fixes += [system_upgrade(machine, first.library), other_release(case, causes)]
+    return list(filter(None, fixes))
 
 
 def install(case: Case, libraries: Sequence[Library]) -> Fix | None:

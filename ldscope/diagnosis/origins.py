@@ -1,0 +1,80 @@
+"""Where a variable's bad entry is probably set, and how to keep a cure for one environment."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+
+from ldscope.diagnosis.finding import Evidence
+from ldscope.diagnosis.installers import is_conda
+from ldscope.diagnosis.shells import users_shell
+from ldscope.formats.sources import variable_settings
+from ldscope.machine.machine import Machine
+
+IN_ENVIRONMENT = (
+    "etc/conda/activate.d/*",
+    "conda-meta/state",
+    "bin/activate",
+    "Scripts/activate.bat",
+)
+AT_HOME = (
+    ".bashrc",
+    ".bash_profile",
+    ".bash_login",
+    ".profile",
+    ".zshrc",
+    ".zshenv",
+    ".cshrc",
+    ".config/fish/config.fish",
+)
+FOR_EVERYONE = ("etc/profile", "etc/profile.d/*", "etc/bash.bashrc", "etc/environment")
+REFERENCE = re.compile(r"\$\{?(\w+)\}?|%(\w+)%")
+
+
+def _start_up_files(machine: Machine) -> Iterator[str]:
+    places = [(machine.python.prefix, IN_ENVIRONMENT), (machine.home, AT_HOME)]
+    for folder, patterns in [*places, ("/" if machine.system == "linux" else None, FOR_EVERYONE)]:
+        for pattern in patterns:
+            yield from machine.files.glob(folder, pattern) if folder else ()
+
+
+def where_set(machine: Machine, variable: str, entry: str = "") -> Iterator[Evidence]:
+    """At most one guess: the first line that names the variable and, once expanded, the entry."""
+
+    def expanded(line: str) -> str:
+        def value(match: re.Match[str]) -> str:
+            name = match[1] or match[2]
+            return match[0] if name == variable else machine.variable(name) or match[0]
+
+        return REFERENCE.sub(value, re.sub(r"(?<=[=:\s])~(?=/)", "$HOME", line))
+
+    whole_entry = re.compile(re.escape(entry.rstrip("/")) + r"/?(?![\w./-])")
+    modules = (machine.variable("_LMFILES_") or "").split(":")
+    for path in [*_start_up_files(machine), *filter(None, modules)]:
+        for number, line in machine.files.parsed(path, variable_settings):
+            has_entry = not entry or whole_entry.search(line) or whole_entry.search(expanded(line))
+            if re.search(rf"\b{variable}\b", line) and has_entry:
+                yield Evidence("set in", "probably", f"{path}:{number}")
+                return
+    # A module file usually builds its folders from a root whose name holds its own.
+    for module in (machine.variable("LOADEDMODULES") or "").split(":"):
+        if entry and module and all(part.lower() in entry.lower() for part in module.split("/")):
+            yield Evidence("set in", f"probably the loaded module {module}")
+            return
+
+
+def keep_commands(machine: Machine, variables: Mapping[str, str | None]) -> list[str]:
+    """They make activating this one environment set the variables."""
+    shell, prefix = users_shell(machine), machine.python.prefix
+    if machine.system == "windows" or not variables:
+        return []
+    lines = [shell.set_variable(name, value) for name, value in variables.items()]
+    if is_conda(machine):
+        folder = machine.syntax.join(prefix, "etc/conda/activate.d")
+        script, start = f"{folder}/zz-cuda-libraries.sh", shell.make_folder(folder) + " && "
+    else:
+        script, start = machine.syntax.join(prefix, "bin/activate"), ""
+        if not machine.files.is_file(script):
+            return []
+    printf = shell.command("printf", r"%s\n", *lines)
+    return [f"{start}{printf} >> {shell.quote(script)}"]

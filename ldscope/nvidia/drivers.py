@@ -1,0 +1,64 @@
+"""Which driver runs which CUDA, and which GPUs each release supports."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ldscope.nvidia.versions import Number, parse_number
+
+STUB, NO_DEVICE = 34, 100
+INIT_ERRORS = {
+    STUB: "the driver is a stub library",
+    NO_DEVICE: "no CUDA-capable device is detected",
+    304: "an operating system call failed",
+    802: "the system is not yet initialized",
+    803: "unsupported combination of display driver and CUDA driver",
+    804: "forward compatibility was attempted on unsupported hardware",
+    999: "unknown error",
+}
+# From CUDA 11 any driver of the major will do. The pairs are for Linux and Windows.
+OLDEST_DRIVERS: dict[Number, tuple[str, str]] = {
+    (8, 0): ("367.48", "369.30"),
+    (9, 0): ("384.81", "385.54"),
+    (9, 1): ("390.46", "391.29"),
+    (9, 2): ("396.26", "397.44"),
+    (10, 0): ("410.48", "411.31"),
+    (10, 1): ("418.39", "418.96"),
+    (10, 2): ("440.33", "441.22"),
+    (11, 0): ("450.51.05", "451.48"),
+    (12, 0): ("525.60.13", "527.41"),
+    (13, 0): ("580", "580"),
+}
+LOWEST_CAPABILITY = {9: (3, 0), 10: (3, 0), 11: (3, 5), 12: (5, 0), 13: (7, 5)}
+CUDNN_NEEDS_TURING = (9, 11)
+
+
+def _floor(cuda: Number) -> Number:
+    return (cuda[0], 0) if cuda[0] >= 11 else cuda[:2]
+
+
+def runs_on(cuda: Number, newest_supported: Number) -> bool:
+    return newest_supported >= _floor(cuda)
+
+
+def oldest_driver(system: str, cuda: Number) -> str | None:
+    pair = OLDEST_DRIVERS.get(_floor(cuda))
+    return pair[system == "windows"] if pair else None
+
+
+def newest_cuda(system: str, driver: Number) -> Number:
+    """Empty where the driver is too new for this table to set a limit."""
+    releases = [
+        c for c, pair in OLDEST_DRIVERS.items() if parse_number(pair[system == "windows"]) <= driver
+    ]
+    return releases[-1] if 0 < len(releases) < len(OLDEST_DRIVERS) else ()
+
+
+def has_code_for(architectures: Sequence[str], capability: Number) -> bool:
+    """Machine code runs within its major; PTX is compiled for anything later."""
+    for name in architectures:
+        kind, _, digits = name.rpartition("_")
+        built = divmod(parse_number(digits)[0], 10) if parse_number(digits) else capability
+        if built <= capability and (kind != "sm" or built[0] == capability[0]):
+            return True
+    return not architectures

@@ -1,0 +1,52 @@
+"""ldscope against the real wheels of the other frameworks."""
+
+import os
+import shutil
+
+import pytest
+
+from tests.fixtures.answers import assert_matches_maps, codes, entry, finding, is_quiet, pasted
+from tests.real.framework_scenes import ATTEMPT, FRAMEWORKS
+
+
+@pytest.fixture(scope="module", params=FRAMEWORKS)
+def framework(request):
+    framework = FRAMEWORKS[request.param]
+    yield framework
+    if os.environ.get("LDSCOPE_SMALL_DISK"):
+        shutil.rmtree(framework.healthy().prefix)
+
+
+def really_mapped(framework, scene, variables=None):
+    return scene.really_run(variables, ATTEMPT.format(framework.use))[1]
+
+
+def test_healthy(framework):
+    scene = framework.healthy()
+    mapped = really_mapped(framework, scene)
+    for mode in ((), ("--no-load",)):
+        answer = scene.answer("check", *mode)
+        assert is_quiet(answer), answer["findings"]
+        assert_matches_maps(answer, mapped)
+        fronts = [k for k in answer["libraries"] if k["family"] and k["required"]]
+        paths = {os.path.realpath(k["path"]) for k in fronts if "libcudnn_" not in k["name"]}
+        assert paths - mapped <= {os.path.realpath(entry(answer, "libcuda.so.1")["path"])}
+
+
+def test_planted_fault_and_its_fix(framework):
+    with framework.fault(framework.healthy()) as scene:
+        answer = scene.answer("check")
+        assert codes(answer) == [framework.code]
+        found = finding(answer, framework.code)
+        assert framework.library in found["libraries"]
+        assert found["fixes"][0]["tested"]
+        before = really_mapped(framework, scene)
+        try:
+            variables = pasted(found["fixes"][0], scene.variables)
+            cured = scene.answer("check", variables=variables)
+            assert not codes(cured)
+            right = os.path.realpath(entry(cured, framework.library)["path"])
+            assert right in really_mapped(framework, scene, variables)
+            assert right not in before or "LD_PRELOAD" in scene.variables
+        finally:
+            shutil.rmtree(scene.prefix / "cuda-links", ignore_errors=True)

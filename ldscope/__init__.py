@@ -19,10 +19,11 @@ if TYPE_CHECKING:
     from ldscope.api.check import check
     from ldscope.api.find import find
     from ldscope.api.needs import needs
+    from ldscope.api.report import report
     from ldscope.api.tree import tree
     from ldscope.api.why import why
 
-__all__ = ["LdscopeError", "check", "find", "needs", "tree", "why"]
+__all__ = ["LdscopeError", "check", "find", "needs", "report", "tree", "why"]
 
 
 def __getattr__(name: str) -> object:

@@ -108,7 +108,9 @@ def test_a_global_definition_takes_a_cuda_call(environment):
     frameworks.package(environment, "p", uses, needs=[real], rpath="$ORIGIN/../p.libs")
     frameworks.torch(environment, cuda=None)
     environment.search()
-    assert is_quiet(environment.answer("check", "torch", "p"))
+    assert is_quiet(a := environment.answer("check", "torch", "p")), [
+        (f["code"], f["summary"]) for f in a["findings"]
+    ]
     library(
         environment.site / "torch/lib/libtorch_global_deps.so", "int cudnnCreate() { return 1; }"
     )
@@ -298,11 +300,13 @@ def test_libdevice_where_conda_puts_it(environment, nvidia):
 def test_where_the_entry_is_set_and_how_to_keep_the_cure(environment, nvidia):
     old = mini.cudnn(environment.root / "home/old", "9.1.0").parent
     environment.search(environment.driver, old)
-    lines = "# LD_LIBRARY_PATH=~/old\nLD_LIBRARY_PATH=~/older\nexport LD_LIBRARY_PATH=$LD_LIBRARY_PATH:$HOME/old/"
+    lines = "# LD_LIBRARY_PATH=~/old\nLD_LIBRARY_PATH=~/older\n"
+    lines += "export LD_LIBRARY_PATH=$LD_LIBRARY_PATH:$HOME/old/"
     bashrc = mini.write(environment.root / "home/.bashrc", lines)
     found = finding(environment.answer("check"), "shadowed")
     assert [row["path"] for row in found["evidence"] if row["role"] == "set in"] == [f"{bashrc}:3"]
-    script = f"{found['fixes'][0]['keep'][0]}; . {environment.prefix}/bin/activate; echo $LD_LIBRARY_PATH"
+    (keep,) = found["fixes"][0]["keep"]
+    script = f"{keep}; . {environment.prefix}/bin/activate; echo $LD_LIBRARY_PATH"
     after = subprocess.check_output(["bash", "-c", script], env=environment.variables, text=True)
     assert after.strip() == str(environment.driver)
 

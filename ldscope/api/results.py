@@ -200,3 +200,23 @@ class FindAnswer(Answer):
 @dataclass(frozen=True, repr=False)
 class TreeAnswer(Answer):
     edges: list[Edge]
+
+
+@dataclass(frozen=True, repr=False)
+class ReportAnswer(Answer):
+    """Everything in one answer, as a report shows it: after redaction."""
+
+    edges: list[Edge]
+    searches: list[Search]
+    """One for each GPU library, and for each other library at fault."""
+    copies: list[CopyInfo]
+    """Every GPU library on disk."""
+    variables: dict[str, str]
+    packages: dict[str, str]
+    """Installed wheels, with their versions."""
+    recorded_at: str
+    """In ISO 8601, UTC."""
+    kept: list[str]
+    """What the report holds, in sentences."""
+    replaced: list[str]
+    """What was replaced or left out, in sentences."""

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from ldscope.api.describe import common_fields
 from ldscope.api.options import Options, open_inquiry
 from ldscope.api.results import Edge, TreeAnswer
-from ldscope.loaders.process import Module
+from ldscope.diagnosis.case import Case
 
 
 def tree(*targets: object, **options: Any) -> TreeAnswer:
@@ -15,29 +16,26 @@ def tree(*targets: object, **options: Any) -> TreeAnswer:
     with open_inquiry(targets, Options(**options)) as inquiry:
         investigation = inquiry.investigation
         inquiry.confirm()
-        libraries = [library for case in investigation.cases for library in case.libraries]
-        index = {library: position for position, library in enumerate(libraries)}
-        edges: list[Edge] = []
-        for number, case in enumerate(investigation.cases):
-            loaded_by: dict[Module | None, int] = {}
-            for opening in case.process.openings:
-                for lookup in filter(case.by_lookup.__contains__, opening.lookups):
-                    library = case.by_lookup[lookup]
-                    if lookup.module and not lookup.is_reuse:
-                        loaded_by[lookup.module] = len(edges)
-                    is_import = not lookup.linked and lookup.requester in case.process.start.modules
-                    edges.append(
-                        Edge(
-                            number,
-                            None
-                            if is_import and opening is not case.process.start
-                            else loaded_by.get(lookup.requester),
-                            lookup.name,
-                            library.path,
-                            lookup.rule,
-                            lookup.linked,
-                            lookup.is_reuse,
-                            index[library],
-                        )
-                    )
+        edges = edges_of(investigation.cases)
         return TreeAnswer(**common_fields(inquiry, investigation.findings()), edges=edges)
+
+
+def edges_of(cases: Sequence[Case]) -> list[Edge]:
+    libraries = [library for case in cases for library in case.libraries]
+    index = {library: position for position, library in enumerate(libraries)}
+    edges: list[Edge] = []
+    for number, case in enumerate(cases):
+        start, loaded_by = case.process.start, dict[object, int]()
+        for opening in case.process.openings:
+            for lookup in filter(case.by_lookup.__contains__, opening.lookups):
+                library = case.by_lookup[lookup]
+                if lookup.module and not lookup.is_reuse:
+                    loaded_by[lookup.module] = len(edges)
+                # What Python code asks for stands at the top, not under libpython or _ctypes.
+                is_top = (
+                    not lookup.linked and opening is not start and lookup.requester in start.modules
+                )
+                parent = None if is_top else loaded_by.get(lookup.requester)
+                how = lookup.rule, lookup.linked, lookup.is_reuse
+                edges.append(Edge(number, parent, lookup.name, library.path, *how, index[library]))
+    return edges

@@ -2,30 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
-from ldscope.api.copies import Roles
 from ldscope.api.describe import common_fields
 from ldscope.api.options import Options, open_inquiry
-from ldscope.api.results import Search, SearchStep, SymbolInfo, WhyAnswer
+from ldscope.api.results import SymbolInfo, WhyAnswer
+from ldscope.api.searches import searches_for
 from ldscope.api.why_subject import Subject, find_subjects
 from ldscope.diagnosis.finding import ERROR, Finding
 from ldscope.diagnosis.investigation import Investigation
 from ldscope.diagnosis.library import Library
 from ldscope.diagnosis.problems import Problem, blockers, find_problems
 from ldscope.diagnosis.real_loader import really_import
-from ldscope.diagnosis.wording import chain_to, defect_of, how_found, who_objects
-from ldscope.inventory.owners import owner_of
-from ldscope.inventory.real_version import real_version
-from ldscope.loaders.process import Outcome, Step
+from ldscope.diagnosis.wording import defect_of, who_objects
 from ldscope.machine.probe_steps import Resolve
-
-HOW = {
-    "stub": "has only a stub for {symbol}; opens {name} at run time",
-    "string": "opens {name} at run time, and looks {symbol} up by name",
-    "import": "imports {symbol}",
-}
 
 
 def why(name: object, *targets: object, **options: Any) -> WhyAnswer:
@@ -49,7 +39,7 @@ def why(name: object, *targets: object, **options: Any) -> WhyAnswer:
             **common_fields(inquiry, findings),
             summary="\n".join(dict.fromkeys(_summary(s, findings) for s in subjects)),
             symbols=symbols,
-            searches=[search for s in subjects for search in _searches(investigation, s)],
+            searches=[search for s in subjects for search in searches_for(investigation, s)],
             other_errors=len({library.name for library in faulty} - named),
         )
 
@@ -129,51 +119,3 @@ def _summary(subject: Subject, findings: list[Finding]) -> str:
         return f"{text}, which is really {case.machine.files.binary(path).identity}"
     is_blocked = problem or any(finding.severity == ERROR for finding in findings)
     return f"{text}, which cannot be used" if is_blocked else text
-
-
-def _searches(investigation: Investigation, subject: Subject) -> Iterator[Search]:
-    case, library = subject.case, subject.library
-    if library is None:
-        return
-    files = case.machine.files
-    steps = [_step(subject, library, step) for step in library.lookup.steps]
-    shown = {files.node(s.path).identity or s.path for s in steps if s.path}
-    copies = investigation.inventory.of_stem(library.parsed.stem) if "/" not in library.name else []
-    elsewhere = [c for c in copies if (files.node(c.path).identity or c.path) not in shown]
-    how = "links to it" if library.lookup.linked else f"opens {library.name} at run time"
-    if subject.uses:
-        how = HOW[subject.uses[0].via].format(symbol=subject.symbol, name=library.name)
-    yield Search(
-        investigation.cases.index(case),
-        library.name,
-        chain_to(case, library)[:-1],
-        how if subject.is_asked_for else "does not ask for it",
-        steps,
-        Roles([case]).describe(elsewhere),
-    )
-
-
-def _step(subject: Subject, library: Library, step: Step) -> SearchStep:
-    case, files = subject.case, subject.case.machine.files
-    is_there = step.outcome not in (Outcome.ABSENT, Outcome.NO_FOLDER)
-    path = files.tidy(step.path) if step.path and is_there else None
-    version, notes = None, [step.note]
-    if path and step.outcome in (Outcome.WINS, Outcome.HIDDEN):
-        is_winner = step.outcome is Outcome.WINS and files.same(path, library.file)
-        version = library.version if is_winner else real_version(case.machine, path)
-        notes = [how_found(case, library.lookup) if step.folder is None else step.note]
-        if subject.symbol:
-            has = files.binary(path).exports(subject.symbol)
-            notes.append(f"{'exports' if has else 'lacks'} {subject.symbol}")
-        notes.append(str(owner_of(case.machine, path) or ""))
-    elif path and step.outcome in (Outcome.DANGLING, Outcome.LOOP):
-        notes = ["-> " + " -> ".join(files.node(path).links)]
-    elif path and step.outcome in (Outcome.FOREIGN, Outcome.FATAL):
-        notes = [defect_of(case, path)]
-    folder = None if step.folder is None else files.tidy_folder(step.folder or ".")
-    if step.outcome is Outcome.NO_FOLDER and step.rule == case.process.path_variable:
-        folder = step.folder
-    text = ", ".join(filter(None, notes))
-    return SearchStep(
-        step.rule, step.outcome.value, folder, path, str(version) if version else None, text
-    )

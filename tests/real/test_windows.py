@@ -22,7 +22,10 @@ def checked(scene, code):
     predicted = scene.answer("check", *scene.targets, "--no-load")
     mapped, log = scene.really_run(code, list(gpu_files(answer)))
     assert mapped, log
-    assert {name: mapped.get(name, "").lower() for name in gpu_files(answer)} == gpu_files(answer)
+    # A file that is selected but cannot load, for want of its own needs, is never mapped.
+    loaded = {k["name"] for k in answer["libraries"] if (k["load"] or {}).get("status") == "loaded"}
+    expected = {name: path for name, path in gpu_files(answer).items() if name in loaded}
+    assert {name: path.lower() for name, path in mapped.items()} == expected
     assert gpu_files(predicted) == gpu_files(answer)
     assert codes(predicted) == codes(answer)
     assert "prediction-differs" not in codes(answer, "warning")

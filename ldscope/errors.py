@@ -8,3 +8,10 @@ class LdscopeError(Exception):
         super().__init__(message)
         self.code = code
         self.message = message
+
+
+class NotRecorded(LdscopeError):
+    """A report cannot answer the question, and ldscope will not guess."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__("not-recorded", f"not recorded in this report: {what}")

@@ -39,7 +39,7 @@ def test_elf_without_section_headers(tmp_path, read, style, target):
     assert elf.imports() == [Import("wanted")]
     assert [elf.exports(name) for name in ("version", "wanted", "nothing")] == [True, False, False]
     if target != "powerpc64":
-        assert sole_constant(elf.cpu, elf.code("version")) == 91002
+        assert elf.returned_constant("version") == 91002
 
 
 def test_an_export_that_is_the_tail_of_another_is_listed(tmp_path, read):

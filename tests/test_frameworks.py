@@ -36,6 +36,12 @@ def test_each_framework_is_checked_alone_and_named_ones_together(environment):
     assert entry(together, "libcudnn.so.9")["version"] == "9.5.1"
 
 
+def test_two_generations_of_cudnn_can_share_a_process(environment):
+    environment.search(environment.driver, mini.conda_like(environment))
+    frameworks.torch(environment)
+    assert is_quiet(environment.answer("check", "torch", "tensorflow"))
+
+
 def test_one_broken_install_does_not_hide_the_others(environment):
     mini.wheel_like(environment)
     mini.write(environment.site / "torch/__init__.py", "")

@@ -108,9 +108,7 @@ def test_a_global_definition_takes_a_cuda_call(environment):
     frameworks.package(environment, "p", uses, needs=[real], rpath="$ORIGIN/../p.libs")
     frameworks.torch(environment, cuda=None)
     environment.search()
-    assert is_quiet(a := environment.answer("check", "torch", "p")), [
-        (f["code"], f["summary"]) for f in a["findings"]
-    ]
+    assert is_quiet(environment.answer("check", "torch", "p"))
     library(
         environment.site / "torch/lib/libtorch_global_deps.so", "int cudnnCreate() { return 1; }"
     )

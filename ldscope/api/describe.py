@@ -45,7 +45,7 @@ def _process(inquiry: Inquiry, number: int, case: Case) -> ProcessInfo:
         next(iter(holding + sites), None),
         case.was_loaded,
         [TargetInfo(t.name, t.title, t.version, t.folder, t.facts) for t in targets],
-        list(dict.fromkeys(case.process.caveats)),
+        list(dict.fromkeys([*machine.caveats, *case.process.caveats])),
         [
             _stage(name, reply)
             for name, reply in case.imports.items()

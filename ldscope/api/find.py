@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import fnmatch
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from ldscope.api.copies import Roles
 from ldscope.api.describe import common_fields
 from ldscope.api.options import Options, open_inquiry
 from ldscope.api.results import FindAnswer
-from ldscope.errors import LdscopeError
-from ldscope.inventory.copies import Inventory
+from ldscope.diagnosis.case import Case
+from ldscope.errors import LdscopeError, NotRecorded
+from ldscope.inventory.copies import Copy, Inventory
 from ldscope.inventory.places import ANY_DEPTH, Place, Realm
 from ldscope.machine.disk import Kind
 from ldscope.machine.machine import Machine
+from ldscope.nvidia.families import FAMILIES
+from ldscope.nvidia.names import parse_name
 
 LIBRARY_ENDING = r"(?=.*\.(?:so(?:\.[\w.]*)?|dll|pyd|dylib)$)"
 
@@ -39,6 +43,8 @@ def find(pattern: str, *folders: object, **options: Any) -> FindAnswer:
             else investigation.inventory
         )
         copies = inventory.matching(accepts)
+        if inquiry.options.from_report is not None:
+            copies = _recorded_in_full(copies, pattern, cases)
         asked = {library for case in cases for library in case.libraries if accepts(library.name)}
         if asked and copies:
             inquiry.confirm()
@@ -48,6 +54,18 @@ def find(pattern: str, *folders: object, **options: Any) -> FindAnswer:
             copies=Roles(cases).describe(copies),
             unreadable=inventory.unreadable,
         )
+
+
+def _recorded_in_full(copies: list[Copy], pattern: str, cases: Sequence[Case]) -> list[Copy]:
+    """A report has every copy of the GPU libraries, and of no other."""
+    gpu = [copy for copy in copies if parse_name(copy.name).family]
+    if not gpu and not any(key.lower() in pattern.lower() for key in FAMILIES):
+        raise NotRecorded(f"every copy of {pattern}; only GPU libraries are listed in full")
+    if len(gpu) < len(copies):
+        cases[0].process.caveats.append(
+            "Only GPU libraries are listed; a report has no others in full."
+        )
+    return gpu
 
 
 def _named_place(machine: Machine, folder: str) -> Place:

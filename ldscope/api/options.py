@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ldscope.diagnosis.investigation import Investigation
@@ -12,6 +12,7 @@ from ldscope.diagnosis.shells import SHELLS
 from ldscope.errors import LdscopeError
 from ldscope.inventory.copies import Progress
 from ldscope.machine.live import live_machine
+from ldscope.machine.machine import Change, Machine
 
 
 def _silent(message: str) -> None:
@@ -29,6 +30,8 @@ class Options:
     """Also really import the targets in a child and, with a GPU, run a small convolution."""
     pid: int | None = None
     """A running Python process, whose interpreter, variables and libraries then count."""
+    from_report: Any = None
+    """The path of a report, to answer from in place of this machine."""
     assume_driver: bool = False
     timeout: float = 30.0
     """Seconds allowed for each real load."""
@@ -59,16 +62,51 @@ class Inquiry:
             self.investigation.confirm(self.options.run_imports)
 
 
-@contextmanager
-def open_inquiry(targets: Sequence[object], options: Options) -> Iterator[Inquiry]:
+def read_report(source: object) -> dict[str, Any]:
+    """`source` is a path, or a report that has been read already."""
+    from ldscope.machine.own_files import read_given
+    from ldscope.reports.document import LARGEST_FILE, decode_report
+
+    if isinstance(source, dict):
+        return source
+    return decode_report(read_given(str(source), LARGEST_FILE), str(source))
+
+
+def _check(options: Options) -> None:
     if not 0 < options.timeout <= 86400:
         raise LdscopeError("usage", "the timeout must be above 0 seconds, and at most a day")
-    if options.pid is not None and options.python is not None:
-        raise LdscopeError("usage", "--pid already says which Python; leave --python out")
+    if sum(given is not None for given in (options.python, options.pid, options.from_report)) > 1:
+        raise LdscopeError("usage", "--python, --pid and --from each say what to inspect: give one")
     if options.run_imports and not options.load:
         raise LdscopeError("usage", "--import loads the libraries, so it cannot go with --no-load")
     if options.shell not in (None, *SHELLS):
         raise LdscopeError("usage", f"the shell must be one of {', '.join(SHELLS)}")
+
+
+@contextmanager
+def _open_report(options: Options) -> Iterator[tuple[Machine, str, list[str]]]:
+    from ldscope.reports.document import bad_report
+    from ldscope.reports.replay import MALFORMED, recorded_machine
+
+    report = read_report(options.from_report)
+    try:
+        machine = recorded_machine(report).changed(Change(options.changes()))
+        machine = replace(machine, shell=options.shell or machine.shell)
+        yield machine, "in the report", [str(target) for target in report["targets"]]
+    except (*MALFORMED, RecursionError) as error:
+        # Facts that contradict each other show only when the engine meets them.
+        name = "the report" if report is options.from_report else str(options.from_report)
+        raise bad_report(name, f"is damaged ({error!r})") from error
+
+
+@contextmanager
+def open_machine(options: Options) -> Iterator[tuple[Machine, str, list[str]]]:
+    """Yields the machine, how its Python was chosen, and the targets to use if none are named."""
+    _check(options)
+    if options.from_report is not None:
+        with _open_report(options) as opened:
+            yield opened
+        return
     with live_machine(
         None if options.python is None else str(options.python),
         options.changes(),
@@ -77,6 +115,12 @@ def open_inquiry(targets: Sequence[object], options: Options) -> Iterator[Inquir
         shell=options.shell,
         pid=options.pid,
     ) as (machine, chosen_as):
-        names = [str(target) for target in targets]
+        yield machine, chosen_as, []
+
+
+@contextmanager
+def open_inquiry(targets: Sequence[object], options: Options) -> Iterator[Inquiry]:
+    with open_machine(options) as (machine, chosen_as, recorded):
+        names = [str(target) for target in targets] or recorded
         investigation = Investigation(machine, names, options.assume_driver, options.progress)
         yield Inquiry(investigation, options, chosen_as)

@@ -16,7 +16,9 @@ COMMANDS = {
     "needs": "Every CUDA and cuDNN library and symbol needed.",
     "find": "Every copy of a library, and whether it wins.",
     "tree": "The load graph, with the rule on each edge.",
+    "report": "A redacted record to attach to a bug.",
     "explain": "The long explanation of a finding.",
+    "demo": "See it work on a bundled report.",
 }
 OWN_OPTIONS = ("--help", "-h", "--version")
 

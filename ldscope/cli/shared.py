@@ -51,6 +51,12 @@ OPTIONS = (
         help="Also really import the targets, and use the GPU.",
     ),
     click.option("--pid", type=int, help="Inspect a running Python process, such as a kernel."),
+    click.option(
+        "--from",
+        "from_report",
+        metavar="REPORT",
+        help="Answer from a report, not from this machine.",
+    ),
     click.option("--shell", metavar="NAME", help="Spell fixes for sh, cmd or powershell."),
     click.option("--json", "as_json", is_flag=True, help="Print one JSON document."),
     click.option("-v", "--verbose", is_flag=True, help="More detail, and each fact's source."),
@@ -63,12 +69,21 @@ def inspection_options(command: Callable[..., int]) -> Callable[..., int]:
     return command
 
 
+def api_options(options: dict[str, Any], progress: Callable[[str], None]) -> dict[str, Any]:
+    chosen = {name: value for name, value in options.items() if name != "no_load"}
+    return {
+        **chosen,
+        "load": not options["no_load"],
+        "calling_interpreter": False,
+        "progress": progress,
+    }
+
+
 def ask(question: Callable[..., Answer], *arguments: str, **options: Any) -> Answer:
     """Puts a question to the API, and prints the answer."""
     as_json, verbose = options.pop("as_json"), options.pop("verbose")
-    options["load"] = not options.pop("no_load")
     with progress_display() as progress:
-        answer = question(*arguments, **options, calling_interpreter=False, progress=progress)
+        answer = question(*arguments, **api_options(options, progress))
     if as_json:
         print_json(answer.to_dict())
     else:

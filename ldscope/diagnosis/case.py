@@ -31,7 +31,7 @@ class Case:
         self.names = list(names)
         self.run, self.targets = simulate(machine, names)
         self.process = self.run.process
-        self.libraries = collect_libraries(self.run, self.targets)
+        self.libraries = collect_libraries(self.run)
         self.by_lookup = {k: library for library in self.libraries for k in library.lookups}
         self.confirmation = Confirmation()
         self.was_loaded = False

@@ -13,6 +13,8 @@ from ldscope.nvidia.drivers import INIT_ERRORS, NO_DEVICE, STUB, newest_cuda, ol
 from ldscope.nvidia.versions import dotted, parse_number
 
 KERNEL_VERSION = "/proc/driver/nvidia/version"
+CONTAINER_MARKS = ("/.dockerenv", "/run/.containerenv", "/.singularity.d")
+WSL_MARK = "/dev/dxg"
 HIDES_EVERY_GPU = ("", "-1", "NoDevFiles", "none")
 ADVICE_BY_ERROR = {
     NO_DEVICE: "check that nvidia-smi lists a GPU here; in a batch job or container, ask for one",
@@ -22,12 +24,13 @@ RESTART = "restart the machine, or reload the nvidia_uvm module (needs admin rig
 
 
 def is_container(machine: Machine) -> bool:
-    marks = ("/.dockerenv", "/run/.containerenv", "/.singularity.d")
-    return machine.system == "linux" and any(machine.files.node(mark).identity for mark in marks)
+    return machine.system == "linux" and any(
+        machine.files.node(mark).identity for mark in CONTAINER_MARKS
+    )
 
 
 def is_wsl(machine: Machine) -> bool:
-    return machine.system == "linux" and machine.files.node("/dev/dxg").identity is not None
+    return machine.system == "linux" and machine.files.node(WSL_MARK).identity is not None
 
 
 def how_to_get_a_driver(machine: Machine) -> Fix:

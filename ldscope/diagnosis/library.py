@@ -81,7 +81,7 @@ class Library:
         return self.family is not None and self.parsed.stem == self.family.key.lower()
 
 
-def collect_libraries(run: Run, targets: list[Target]) -> list[Library]:
+def collect_libraries(run: Run) -> list[Library]:
     """Lookups of one name that end at one file are one library."""
     files, syntax = run.process.machine.files, run.process.machine.syntax
     found: dict[tuple[str, object], Library] = {}
@@ -102,11 +102,11 @@ def collect_libraries(run: Run, targets: list[Target]) -> list[Library]:
             library = found[key]
             library.lookups.append(lookup)
             library.name = min(library.name, lookup.name, key=len)
+            # Another framework in the process may use another generation of the same family.
+            demand = target and library.family and target.demands.get(library.family.key)
+            if demand and demand not in library.demands:
+                library.demands.append(demand)
             library.is_expected |= need.is_expected
             if need.required and not library.required and lookup not in ignored:
                 library.required, library.need, library.target = True, need, target
-    for library in found.values():
-        if library.family:
-            family = library.family.key
-            library.demands = [t.demands[family] for t in targets if family in t.demands]
     return list(found.values())

@@ -10,6 +10,7 @@ from ldscope.diagnosis.library import Library
 from ldscope.formats.sources import noexec_mounts
 from ldscope.loaders.process import Reason
 
+MOUNTS = "/proc/self/mounts"
 CANNOT_MAP = re.compile("failed to map segment|cannot map zero-fill|Cannot allocate memory")
 
 
@@ -18,7 +19,7 @@ def noexec_mount(case: Case, library: Library) -> str | None:
     was_loaded = library.observation and library.observation.status == "loaded"
     if not library.file or was_loaded or case.machine.system != "linux":
         return None
-    mounts, path = files.parsed("/proc/self/mounts", noexec_mounts), files.real(library.file)
+    mounts, path = files.parsed(MOUNTS, noexec_mounts), files.real(library.file)
     mount = next(
         (place for place in (path, *files.syntax.ancestors(path)) if place in mounts), None
     )

@@ -38,22 +38,23 @@ def _start_up_files(machine: Machine) -> Iterator[str]:
             yield from machine.files.glob(folder, pattern) if folder else ()
 
 
+def line_sets(machine: Machine, line: str, variable: str, entry: str = "") -> bool:
+    def value(match: re.Match[str]) -> str:
+        name = match[1] or match[2]
+        return match[0] if name == variable else machine.variable(name) or match[0]
+
+    expanded = REFERENCE.sub(value, re.sub(r"(?<=[=:\s])~(?=/)", "$HOME", line))
+    whole_entry = re.compile(re.escape(entry.rstrip("/")) + r"/?(?![\w./-])")
+    has_entry = not entry or whole_entry.search(line) or whole_entry.search(expanded)
+    return bool(has_entry and re.search(rf"\b{variable}\b", line))
+
+
 def where_set(machine: Machine, variable: str, entry: str = "") -> Iterator[Evidence]:
     """At most one guess: the first line that names the variable and, once expanded, the entry."""
-
-    def expanded(line: str) -> str:
-        def value(match: re.Match[str]) -> str:
-            name = match[1] or match[2]
-            return match[0] if name == variable else machine.variable(name) or match[0]
-
-        return REFERENCE.sub(value, re.sub(r"(?<=[=:\s])~(?=/)", "$HOME", line))
-
-    whole_entry = re.compile(re.escape(entry.rstrip("/")) + r"/?(?![\w./-])")
     modules = (machine.variable("_LMFILES_") or "").split(":")
     for path in [*_start_up_files(machine), *filter(None, modules)]:
         for number, line in machine.files.parsed(path, variable_settings):
-            has_entry = not entry or whole_entry.search(line) or whole_entry.search(expanded(line))
-            if re.search(rf"\b{variable}\b", line) and has_entry:
+            if line_sets(machine, line, variable, entry):
                 yield Evidence("set in", "probably", f"{path}:{number}")
                 return
     # A module file usually builds its folders from a root whose name holds its own.

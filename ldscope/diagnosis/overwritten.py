@@ -30,7 +30,7 @@ def overwritten(case: Case) -> Iterator[Finding]:
         path = files.real(library.file)
         owners = [(d, file) for d, file in claims(files, path) if d.installer(files) != "conda"]
         is_shared = len({file for _, file in owners}) > 1
-        is_altered = len(owners) == 1 and not _matches(files, path, owners[0][1])
+        is_altered = len(owners) == 1 and not is_as_recorded(files, path)
         if is_shared or (is_altered and library not in problems):
             owners.sort(key=lambda claim: not _matches(files, path, claim[1]))
             groups.setdefault(tuple(owner for owner, _ in owners), []).append(library)
@@ -48,6 +48,11 @@ def _matches(files: Files, path: str, recorded: RecordedFile) -> bool:
         return False
     can_hash = size <= LARGEST_HASHED and (recorded.digest or "").startswith("sha256=")
     return not can_hash or files.parsed(path, wheel_digest) == recorded.digest
+
+
+def is_as_recorded(files: Files, path: str) -> bool:
+    real = files.real(path)
+    return all(_matches(files, real, recorded) for _, recorded in claims(files, real))
 
 
 def _names_and_paths(case: Case, libraries: list[Library]) -> tuple[list[str], list[str]]:

@@ -31,7 +31,7 @@ def bad_entries(case: Case) -> Iterator[BadEntry]:
     machine, entries = case.machine, case.process.path_entries()
     sought = {library.name for library in case.libraries if library.family}
     for position, text in enumerate(entries, 1):
-        if found := _inspect(machine, text, sought):
+        if found := inspect_entry(machine, text, sought):
             fault, meant = found
             is_new = meant and not any(
                 machine.files.same(meant, entry) for entry in entries if entry
@@ -39,7 +39,7 @@ def bad_entries(case: Case) -> Iterator[BadEntry]:
             yield BadEntry(position, text, fault, meant if is_new else None)
 
 
-def _inspect(machine: Machine, text: str, sought: set[str]) -> tuple[str, str | None] | None:
+def inspect_entry(machine: Machine, text: str, sought: set[str]) -> tuple[str, str | None] | None:
     files, syntax = machine.files, machine.syntax
     if not text:
         is_harmless = machine.system == "windows"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from ldscope.diagnosis.case import Case
 from ldscope.diagnosis.finding import Fix
@@ -31,8 +32,9 @@ class Trials:
     ) -> tuple[Remedy, Fix] | None:
         for remedy in remedies:
             self._progress(f"trying a fix: {remedy.summary}")
-            if fix := self._try(case, libraries, remedy):
-                return remedy, fix
+            with suppress(LdscopeError):
+                if fix := self._try(case, libraries, remedy):
+                    return remedy, fix
         return None
 
     def accept(self, remedy: Remedy) -> None:
@@ -41,20 +43,17 @@ class Trials:
     def _try(self, case: Case, libraries: Sequence[Library], remedy: Remedy) -> Fix | None:
         machine = self.machine.changed(remedy.change)
         cured = {library.name for library in libraries}
-        try:
-            reruns = {
-                before: Case(machine, (before is case and remedy.import_order) or before.names)
-                for before in self._cases
-            }
-        except LdscopeError:
-            return None
+        reruns = {
+            before: Case(machine, (before is case and remedy.import_order) or before.names)
+            for before in self._cases
+        }
         if not all(self._is_no_worse(before, after, cured) for before, after in reruns.items()):
             return None
         after = reruns[case]
         # Links exist only in the model, so a real load cannot see them.
         if case.was_loaded and machine.files is self._original.files and not _still(after, cured):
             after.confirm()
-            if not after.was_loaded or not self._is_no_worse(case, after, cured):
+            if not self._is_no_worse(case, after, cured):
                 return None
         # The model cannot vouch for curing a fault that it did not foresee.
         is_foreseen = not cured or _still(Case(case.machine, case.names), cured)

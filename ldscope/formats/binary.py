@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from enum import Enum
 from typing import NamedTuple, Protocol
 
+from ldscope.formats.machine_code import constants_moved_to_result, sole_constant
+
 CHUNK = 1 << 20
 LONGEST_MATCH = 2048
 
@@ -79,9 +81,15 @@ class Binary:
         """The strings in read-only data that end in a match of a regular expression."""
         return []
 
-    def code(self, function: str) -> bytes:
+    def _code(self, function: str) -> bytes:
         """The machine code of an exported function, or its start where the end is unknown."""
         return b""
+
+    def returned_constant(self, function: str) -> int | None:
+        return sole_constant(self.cpu, self._code(function))
+
+    def possible_results(self, function: str) -> list[int]:
+        return sorted(constants_moved_to_result(self.cpu, self._code(function)))
 
     def string_returned_by(self, function: str) -> str | None:
         return None

@@ -11,6 +11,7 @@ from typing import Any
 
 import pefile
 
+from ldscope.formats.api_sets import parse_api_sets
 from ldscope.formats.binary import Binary, Defect, Import, Source, decode, read_string, scan_strings
 
 CPUS = {0x14C: "x86", 0x8664: "x86-64", 0xAA64: "aarch64", 0x1C4: "arm"}
@@ -125,6 +126,9 @@ class Pe(Binary):
                 return Import(target, library if "." in library else f"{library}.dll")
         return None
 
+    def forwarders(self) -> list[Import]:
+        return list(filter(None, map(self.forwarded_to, self._exports)))
+
     def _import_table(self, directory: int, attribute: str) -> dict[str, list[Import]]:
         table: dict[str, list[Import]] = {}
         for entry in self._parsed(directory, attribute) or ():
@@ -181,13 +185,14 @@ class Pe(Binary):
     def _sections(self) -> list[Any]:
         return [] if self.defect else list(self._pe.sections)
 
-    def section(self, name: bytes) -> bytes:
+    @cached_property
+    def api_sets(self) -> dict[str, dict[str, str]]:
+        """What apisetschema.dll holds; empty for any other file."""
         for section in self._sections():
-            if section.Name.rstrip(b"\0") == name:
-                return self._source.read(
-                    section.PointerToRawData, min(section.SizeOfRawData, 1 << 24)
-                )
-        return b""
+            if section.Name.rstrip(b"\0") == b".apiset":
+                size = min(section.SizeOfRawData, 1 << 24)
+                return parse_api_sets(self._source.read(section.PointerToRawData, size))
+        return {}
 
     def strings(self, pattern: str) -> list[str]:
         found: set[str] = set()
@@ -200,7 +205,7 @@ class Pe(Binary):
                 )
         return sorted(found)
 
-    def code(self, function: str) -> bytes:
+    def _code(self, function: str) -> bytes:
         if not self.exports(function) or self.forwarded_to(function):
             return b""
         with self._tolerating_damage():

@@ -9,6 +9,7 @@ from functools import partial
 from ldscope.frameworks.base import Need, Run, Target
 from ldscope.inventory.real_version import CUDNN_CORES, own_name, real_version
 from ldscope.loaders.process import Module, breadth_first
+from ldscope.machine.machine import Machine
 from ldscope.nvidia.families import DRIVER
 from ldscope.nvidia.names import file_name, parse_name
 from ldscope.nvidia.versions import dotted, parse_number
@@ -34,7 +35,7 @@ def make_hidden_loads(run: Run) -> None:
         elif own.stem == "nvrtc" and (need.required or need.is_expected):
             effect = 'compiling a kernel fails: "nvrtc: error: failed to open ..."'
             need = Need(False, "named inside NVRTC", effect, is_expected=True)
-            for name in _named_in(run, module, BUILTINS_NAME)[-1:]:
+            for name in names_held_by(run.process.machine, module.path)[-1:]:
                 run.record(target, run.process.open_natively(name, module), need)
 
 
@@ -48,10 +49,14 @@ def _loaded(run: Run) -> Iterator[tuple[Module, Target, Need]]:
     return ((module, *reason) for module, reason in found.items())
 
 
-def _named_in(run: Run, module: Module, patterns: dict[str, str]) -> list[str]:
-    binary = module.binary
-    pattern = patterns[binary.format]
-    return run.process.machine.files.remember((pattern, binary), partial(binary.strings, pattern))
+def names_held_by(machine: Machine, path: str) -> list[str]:
+    """The libraries that cuDNN's front, its core part or NVRTC names in its read-only data."""
+    binary, own = machine.files.binary(path), own_name(machine, path)
+    is_split = own.stem in ("cudnn", CUDNN_CORES[9]) and parse_number(own.suffix) >= (8,)
+    patterns = PART_NAME if is_split else BUILTINS_NAME if own.stem == "nvrtc" else {}
+    if not (pattern := patterns.get(binary.format)):
+        return []
+    return machine.files.remember((pattern, binary), partial(binary.strings, pattern))
 
 
 def _open_cudnn_parts(run: Run, target: Target, front: Module, major: int, need: Need) -> None:
@@ -68,7 +73,7 @@ def _open_cudnn_parts(run: Run, target: Target, front: Module, major: int, need:
     callers = [front]
     done: set[str] = set()
     for caller in callers:
-        named = {parse_name(name).stem for name in _named_in(run, caller, PART_NAME)}
+        named = {parse_name(name).stem for name in names_held_by(machine, caller.path)}
         for stem in sorted(named - done, key=lambda stem: (stem != core, stem)):
             done.add(stem)
             opening = run.first_of(

@@ -6,7 +6,6 @@ import re
 from collections.abc import Sequence
 
 from ldscope.errors import LdscopeError
-from ldscope.formats.machine_code import sole_constant
 from ldscope.formats.sources import library_pairs, python_constants, words
 from ldscope.frameworks.base import CpuOnly, Exercise, Need, Run, Target
 from ldscope.frameworks.opening import (
@@ -127,9 +126,7 @@ class Torch(Target):
         if self.machine.variable("PYTORCH_SKIP_CUDNN_COMPATIBILITY_CHECK") == "1":
             return
         binaries = (module.binary for module in self._modules)
-        packed = next(
-            filter(None, (sole_constant(b.cpu, b.code(BUILT_CUDNN)) for b in binaries)), 0
-        )
+        packed = next(filter(None, (b.returned_constant(BUILT_CUDNN) for b in binaries)), 0)
         links = (name for module in self._modules for name in module.binary.needed)
         if packed:
             built, source = cudnn_number(packed), "the code of libtorch_cuda.so"

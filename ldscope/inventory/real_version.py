@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ldscope.formats.binary import Binary
-from ldscope.formats.machine_code import constants_moved_to_result, sole_constant
 from ldscope.inventory.owners import claims, owner_of
 from ldscope.machine.machine import Machine
 from ldscope.nvidia.families import CUDNN, DRIVER, NVML
@@ -71,12 +70,11 @@ def _from_core(machine: Machine, path: str, name: LibraryName) -> Version | None
 
 
 def _cudnn_constant(binary: Binary, major: Number) -> Number | None:
-    code = binary.code("cudnnGetVersion")
-    constant = sole_constant(binary.cpu, code)
+    constant = binary.returned_constant("cudnnGetVersion")
     if constant is not None and 2000 <= constant < 1_000_000:
         return cudnn_number(constant)
     # Later releases log the call first. One constant of the right major is still the version.
-    numbers = map(cudnn_number, constants_moved_to_result(binary.cpu, code))
+    numbers = map(cudnn_number, binary.possible_results("cudnnGetVersion"))
     plausible = [number for number in numbers if number[:1] == major and number[2] < 20]
     return plausible[0] if len(plausible) == 1 and binary.format == "elf" else None
 

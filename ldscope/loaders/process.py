@@ -221,6 +221,17 @@ class Process(ABC):
     def set_dll_folder(self, folder: str) -> None:  # noqa: B027
         """SetDllDirectory"""
 
+    def look_at(self, folder: str) -> None:  # noqa: B027
+        """Reads what a search of this folder would, other than libraries, for a report to hold."""
+
+    def needs_of(self, path: str, binary: Binary) -> Sequence[str]:
+        """The names that loading this file would make the model search for."""
+        return binary.needed
+
+    def system_copies(self, name: str) -> Sequence[str]:
+        """Files that the system offers for a name without a search of folders."""
+        return ()
+
     def may_spare(self) -> bool:
         """Whether the probe can ask as a module would without loading that module."""
         return True

@@ -91,6 +91,7 @@ class Machine:
     prelude: tuple[str, ...] = ()
     mapped: tuple[str, ...] = ()
     """The files of the running process that is being inspected, if one is."""
+    caveats: tuple[str, ...] = ()
 
     @property
     def syntax(self) -> Syntax:

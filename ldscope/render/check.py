@@ -71,6 +71,7 @@ def _without_framework(page: Page, answer: CheckAnswer) -> None:
     else:
         page.line("No CUDA or cuDNN library was found in the usual places.")
     page.gap()
+    parts.caveats(page, answer)
     page.prose(
         "No framework that ldscope knows is installed for this Python. Activate the environment "
         "that has it, or name one: ldscope --python PATH"

@@ -12,6 +12,7 @@ from ldscope.render.find import draw_find
 from ldscope.render.needs import draw_needs
 from ldscope.render.page import Page
 from ldscope.render.parts import set_abbreviations
+from ldscope.render.report import draw_report
 from ldscope.render.tree import draw_tree
 from ldscope.render.why import draw_why
 
@@ -21,6 +22,7 @@ DRAWERS: dict[type, Callable[[Page, Any], None]] = {
     results.NeedsAnswer: draw_needs,
     results.FindAnswer: draw_find,
     results.TreeAnswer: draw_tree,
+    results.ReportAnswer: draw_report,
 }
 NOTEBOOK_STYLES = {
     "bold": "font-weight:bold",

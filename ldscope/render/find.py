@@ -19,5 +19,6 @@ def draw_find(page: Page, answer: FindAnswer) -> None:
     page.prose(
         f"{found} of {answer.pattern}." + " Links to one file count once." * bool(answer.copies)
     )
+    parts.caveats(page, answer)
     if not answer.ok:
         page.prose("There is a problem with it: see ldscope check", style="yellow")

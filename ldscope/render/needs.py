@@ -26,6 +26,7 @@ def draw_needs(page: Page, answer: NeedsAnswer) -> None:
         page.prose("A name behind a stub, or looked up by name, matters only once it is called.")
     if symbols and not page.verbose:
         page.prose("-v lists every symbol, and where each fact comes from.")
+    parts.caveats(page, answer)
     if not answer.ok:
         page.prose("Some of these needs are not met: see ldscope check", style="yellow")
 

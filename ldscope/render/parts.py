@@ -144,7 +144,11 @@ def closing(page: Page, answer: Answer) -> None:
         text += " After a fix, restart Python and any notebook kernel."
     page.gap()
     page.prose(text)
-    for caveat in dict.fromkeys(c for process in answer.processes for c in process.caveats):
-        page.prose(caveat, style="yellow")
+    caveats(page, answer)
     if answer.findings:
         page.line(("More: ", "dim"), f"ldscope explain {answer.findings[0].code}")
+
+
+def caveats(page: Page, answer: Answer) -> None:
+    for caveat in dict.fromkeys(c for process in answer.processes for c in process.caveats):
+        page.prose(caveat, style="yellow")

@@ -35,6 +35,8 @@ class Elf(Binary):
     tls_size = 0
     wants_executable_stack = False
     has_symbol_versions = False
+    binds_now = False
+    is_symbolic = False
 
     def __init__(self, source: Source) -> None:
         super().__init__(source.size, None)
@@ -90,6 +92,9 @@ class Elf(Binary):
         found = layout.tags
         self.flags = found.get(tags.DT_FLAGS, 0)
         self.flags_1 = found.get(tags.DT_FLAGS_1, 0)
+        by_flag = self.flags & tags.DF_BIND_NOW or self.flags_1 & tags.DF_1_NOW
+        self.binds_now = bool(by_flag) or tags.DT_BIND_NOW in found
+        self.is_symbolic = bool(self.flags & tags.DF_SYMBOLIC) or tags.DT_SYMBOLIC in found
         strings = layout.table(tags.DT_STRTAB)
         if strings is None:
             return
@@ -113,15 +118,6 @@ class Elf(Binary):
         self.has_symbol_versions = tags.DT_VERSYM in found
         if (symbols := layout.table(tags.DT_SYMTAB)) is not None:
             self._symbols = SymbolTable(layout, strings, symbols)
-
-    @property
-    def binds_now(self) -> bool:
-        by_flag = self.flags & tags.DF_BIND_NOW or self.flags_1 & tags.DF_1_NOW
-        return bool(by_flag) or tags.DT_BIND_NOW in self._layout.tags
-
-    @property
-    def is_symbolic(self) -> bool:
-        return bool(self.flags & tags.DF_SYMBOLIC) or tags.DT_SYMBOLIC in self._layout.tags
 
     @property
     def skips_default_folders(self) -> bool:
@@ -231,7 +227,7 @@ class Elf(Binary):
                     found.update(scan_strings(self._layout.source, *span, pattern))
         return sorted(found)
 
-    def code(self, function: str) -> bytes:
+    def _code(self, function: str) -> bytes:
         with self._tolerating_damage():
             for symbol in self.definitions(function):
                 if symbol.section:
@@ -241,7 +237,7 @@ class Elf(Binary):
 
     def string_returned_by(self, function: str) -> str | None:
         """The literal from which a short x86-64 function builds the std::string it returns."""
-        code = self.code(function)
+        code = self._code(function)
         if self.cpu != "x86-64" or len(code) > 128 or code.count(LEA_RSI_RIP) != 1:
             return None
         operand = code.index(LEA_RSI_RIP) + len(LEA_RSI_RIP)

@@ -224,6 +224,13 @@ class GlibcProcess(Process):
             names, key=lambda name: not re.match(r"lib(ssl|tinfo|stdc\+\+)\.so\.\d+$", name)
         )
 
+    def look_at(self, folder: str) -> None:
+        for subfolder in self.flavour.settings.subfolders:
+            self.machine.files.node(f"{folder}/{subfolder}")
+
+    def system_copies(self, name: str) -> Sequence[str]:
+        return self._searcher.cache.paths(name)
+
     def system_folders(self) -> list[str]:
         return [*self._searcher.cache.folders(), *self.flavour.settings.default_folders]
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import cast
 
 from ldscope.formats.api_sets import api_set_key
-from ldscope.formats.binary import Import
+from ldscope.formats.binary import Binary, Import
 from ldscope.formats.pe import Pe
 from ldscope.loaders.process import (
     ALREADY_LOADED,
@@ -244,6 +244,13 @@ class WindowsProcess(Process):
     def affects_others(self, folder: str, removed: bool) -> list[str]:
         names = self.machine.files.listing(folder).files if removed else ()
         return [n for n in names if n.lower().endswith((".dll", ".exe")) and not is_nvidia(n)]
+
+    def needs_of(self, path: str, binary: Binary) -> Sequence[str]:
+        return () if self._is_part_of_windows(Module(path, binary)) else binary.needed
+
+    def system_copies(self, name: str) -> Sequence[str]:
+        host = self._searcher.api_set_host(name, "")
+        return [self._syntax.join(self.state.system32, host)] if host else []
 
     def system_folders(self) -> list[str]:
         return [self.state.system32, self._syntax.parent(self.state.system32)]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ldscope.formats.api_sets import api_set_key, parse_api_sets
+from ldscope.formats.api_sets import api_set_key
 from ldscope.formats.binary import Defect
 from ldscope.formats.pe import Pe
 from ldscope.loaders.process import BY_PATH, Lookup, Module, Outcome, Step
@@ -42,10 +42,7 @@ class Searcher:
         self._system32 = system32
         self._program = program
         schema = self._files.binary(self._syntax.join(system32, "apisetschema.dll"))
-        self.api_sets = self._files.remember(
-            ("API sets", schema),
-            lambda: parse_api_sets(schema.section(b".apiset")) if isinstance(schema, Pe) else {},
-        )
+        self.api_sets = schema.api_sets if isinstance(schema, Pe) else {}
 
     def api_set_host(self, name: str, importer: str) -> str | None:
         """None if the name is no API set; "" if this Windows lacks the set."""

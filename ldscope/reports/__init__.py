@@ -1,0 +1,1 @@
+"""Taking a snapshot of a machine, redacting it, and answering from it."""

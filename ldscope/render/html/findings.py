@@ -1,0 +1,73 @@
+"""The verdict, and each finding with its evidence and fixes."""
+
+from __future__ import annotations
+
+from ldscope.api.results import ProcessInfo, ReportAnswer
+from ldscope.diagnosis.finding import WARNING, Evidence, Finding, Fix
+from ldscope.render import parts
+from ldscope.render.html.markup import Content, Markup, badge, definitions, folded, tag, verbatim
+from ldscope.render.markdown import tally
+from ldscope.render.page import Page
+
+
+def describe(process: ProcessInfo) -> str:
+    page = Page()
+    parts.heading(page, process, with_python=False)
+    return page.plain()
+
+
+def verdict(answer: ReportAnswer) -> Markup:
+    has_warning = any(finding.severity == WARNING for finding in answer.findings)
+    colour = "red" if not answer.ok else "yellow" if has_warning else "green"
+    closing = Page()
+    parts.closing(closing, answer)
+    sentences = [line for line in closing.plain().split("\n") if not line.startswith("More: ")]
+    return tag(
+        f"header.{colour}",
+        tag("p.dim", " · ".join(filter(None, ["ldscope report", answer.recorded_at]))),
+        tag("h1", headline(answer)),
+        (tag("p.subject", describe(process)) for process in answer.processes),
+        tag("p.dim", " ".join(sentences)),
+    )
+
+
+def headline(answer: ReportAnswer) -> str:
+    if len(answer.findings) == 1:
+        return f"{tally(answer)}: {answer.findings[0].summary}"
+    return tally(answer).capitalize()
+
+
+def finding_card(page: Page, answer: ReportAnswer, finding: Finding) -> Markup:
+    style = parts.SEVERITY_STYLES[finding.severity]
+    owners = [p for p in answer.processes if p.id == finding.process and answer.processes[1:]]
+    return tag(
+        f"article.{style.split()[-1]}",
+        tag("h3", badge(f"{finding.severity}: {finding.code}", style), " ", finding.summary),
+        (tag("p.dim", describe(process)) for process in owners),
+        definitions((row.role, _evidence(page, row)) for row in finding.evidence),
+        (_fix(fix, "Or" if number else "Fix") for number, fix in enumerate(finding.fixes)),
+        tag("p.dim", "More: ", tag("code", f"ldscope explain {finding.code}")),
+    )
+
+
+def _evidence(page: Page, row: Evidence) -> Content:
+    if row.role in parts.VERBATIM:
+        return verbatim(row.text.split("\n"))
+    if row.path is None:
+        return row.text
+    path = row.path if row.role == "entry" else page.short(row.path)
+    return row.version and (tag("b", row.version), " "), tag("code", path), tag("small", row.text)
+
+
+def _fix(fix: Fix, word: str) -> Markup:
+    lines = fix.paste + fix.code + [f"import {name}" for name in fix.import_order]
+    outcome = f"{parts.TRIED[fix.tested]}: {fix.result}" if fix.tested else "not tried"
+    extras = ("To keep it", fix.keep), ("To undo it", fix.undo)
+    return tag(
+        "div.fix",
+        tag("p", tag("b", f"{word}: "), fix.summary),
+        verbatim(lines) if lines else None,
+        tag("p.dim", outcome),
+        fix.caution and tag("p", tag("b", "Caution: "), fix.caution),
+        (folded(title, verbatim(commands)) for title, commands in extras if commands),
+    )

@@ -80,7 +80,7 @@ def test_the_machine_and_its_packages_are_compared(pair):
         packages={**pair[0].packages, "numpy": "2.0"},
     )
     names = [found.name for found in differences(pair[0], other)]
-    assert names == ["libcuda.so.1", "GPUs", "TensorFlow", "Python", "platform", "numpy"]
+    assert names == ["TensorFlow", "libcuda.so.1", "GPUs", "Python", "platform", "numpy"]
     assert "numpy  not there -> 2.0" in text_of({"a": pair[0], "b": other})
 
 

@@ -10,7 +10,7 @@ from ldscope.api.report import report
 from ldscope.api.results import Answer, ReportAnswer
 from ldscope.errors import LdscopeError
 
-KINDS = ("finding", "driver", "library", "variable", "framework", "system", "package", "location")
+KINDS = ("finding", "framework", "driver", "library", "variable", "system", "package", "location")
 """The most telling first. A `location` is a library of which only the path differs."""
 
 

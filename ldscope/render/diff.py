@@ -116,7 +116,7 @@ def _remark(difference: Difference) -> str:
         "finding": ("went", "appeared"),
         "variable": ("unset", "set"),
         "library": ("not asked for", "newly asked for"),
-    }.get(difference.kind, ("gone", "new"))
+    }.get(difference.kind, ("not seen", "newly seen"))
     return gone if difference.before else new
 
 

@@ -17,13 +17,14 @@ from ldscope.errors import LdscopeError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ldscope.api.check import check
+    from ldscope.api.diff import diff
     from ldscope.api.find import find
     from ldscope.api.needs import needs
     from ldscope.api.report import report
     from ldscope.api.tree import tree
     from ldscope.api.why import why
 
-__all__ = ["LdscopeError", "check", "find", "needs", "report", "tree", "why"]
+__all__ = ["LdscopeError", "check", "diff", "find", "needs", "report", "tree", "why"]
 
 
 def __getattr__(name: str) -> object:

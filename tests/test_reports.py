@@ -198,6 +198,14 @@ def test_every_format_that_users_may_have_stored_still_opens_whole(path):
     assert any(library.symbols for library in ldscope.needs(from_report=path).libraries)
 
 
+def test_diff_of_stored_reports(environment):
+    mini.wheel_like(environment)
+    before = recorded(environment, name="before.json")
+    environment.search(environment.driver, mini.cudnn(environment.root / "old", "9.1.0").parent)
+    text = environment.ldscope("diff", before, recorded(environment), python=False).stdout
+    assert all(word in text for word in ("shadowed", "9.29.0", "9.1.0", "LD_LIBRARY_PATH"))
+
+
 def test_demo(environment):
     done = environment.ldscope("demo", python=False)
     assert done.returncode == 0

@@ -17,6 +17,7 @@ COMMANDS = {
     "find": "Every copy of a library, and whether it wins.",
     "tree": "The load graph, with the rule on each edge.",
     "report": "A redacted record to attach to a bug.",
+    "diff": "What differs between reports; which nodes are the odd ones.",
     "explain": "The long explanation of a finding.",
     "demo": "See it work on a bundled report.",
 }

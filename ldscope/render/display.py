@@ -7,7 +7,9 @@ from collections.abc import Callable
 from typing import Any, TextIO
 
 from ldscope.api import results
+from ldscope.api.diff import DiffAnswer
 from ldscope.render.check import draw_check
+from ldscope.render.diff import draw_diff
 from ldscope.render.find import draw_find
 from ldscope.render.needs import draw_needs
 from ldscope.render.page import Page
@@ -23,6 +25,7 @@ DRAWERS: dict[type, Callable[[Page, Any], None]] = {
     results.FindAnswer: draw_find,
     results.TreeAnswer: draw_tree,
     results.ReportAnswer: draw_report,
+    DiffAnswer: draw_diff,
 }
 NOTEBOOK_STYLES = {
     "bold": "font-weight:bold",

@@ -15,7 +15,7 @@ from ldscope.diagnosis.finding import SEVERITIES
 from ldscope.render import parts
 from ldscope.render.page import Page, Span, count
 from ldscope.render.tree import draw_tree
-from ldscope.render.why import _search as draw_search
+from ldscope.render.why import draw_search
 
 MOST_BYTES = 60_000
 """GitHub takes 65,536 characters, and the reporter needs some for their own words."""

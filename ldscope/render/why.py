@@ -32,7 +32,7 @@ def draw_why(page: Page, answer: WhyAnswer) -> None:
         if searches:
             parts.heading(page, process)
         for search in searches:
-            _search(page, search)
+            draw_search(page, search)
         for symbol in answer.symbols:
             if symbol.process == process.id and symbol.resolved is not None:
                 page.gap()
@@ -45,7 +45,7 @@ def draw_why(page: Page, answer: WhyAnswer) -> None:
         page.prose(f"{others} a problem: see ldscope check", style="yellow")
 
 
-def _search(page: Page, search: Search) -> None:
+def draw_search(page: Page, search: Search) -> None:
     page.gap()
     corner = "└─ " if page.unicode else "`- "
     for depth, name in enumerate(search.chain):

@@ -10,6 +10,7 @@ from typing import Any
 from ldscope.diagnosis.investigation import Investigation
 from ldscope.diagnosis.shells import SHELLS
 from ldscope.errors import LdscopeError
+from ldscope.frameworks.targets import installed_frameworks
 from ldscope.inventory.copies import Progress
 from ldscope.machine.live import live_machine
 from ldscope.machine.machine import Change, Machine
@@ -32,6 +33,8 @@ class Options:
     """A running Python process, whose interpreter, variables and libraries then count."""
     from_report: Any = None
     """The path of a report, to answer from in place of this machine."""
+    root: Any = None
+    """An unpacked image or a mounted drive, to inspect in place of this machine."""
     assume_driver: bool = False
     timeout: float = 30.0
     """Seconds allowed for each real load."""
@@ -77,6 +80,12 @@ def _check(options: Options) -> None:
         raise LdscopeError("usage", "the timeout must be above 0 seconds, and at most a day")
     if sum(given is not None for given in (options.python, options.pid, options.from_report)) > 1:
         raise LdscopeError("usage", "--python, --pid and --from each say what to inspect: give one")
+    if options.root is not None and (options.pid, options.from_report, options.run_imports) != (
+        None,
+        None,
+        False,
+    ):
+        raise LdscopeError("usage", "--root cannot go with --pid, --from or --import")
     if options.run_imports and not options.load:
         raise LdscopeError("usage", "--import loads the libraries, so it cannot go with --no-load")
     if options.shell not in (None, *SHELLS):
@@ -107,8 +116,16 @@ def open_machine(options: Options) -> Iterator[tuple[Machine, str, list[str]]]:
         with _open_report(options) as opened:
             yield opened
         return
+    python = None if options.python is None else str(options.python)
+    if options.root is not None:
+        from ldscope.machine.rooted import rooted_machine
+
+        rooted = rooted_machine(str(options.root), python, options.changes(), installed_frameworks)
+        with rooted as (machine, chosen_as):
+            yield replace(machine, shell=options.shell or machine.shell), chosen_as, []
+        return
     with live_machine(
-        None if options.python is None else str(options.python),
+        python,
         options.changes(),
         calling_interpreter=options.calling_interpreter,
         seconds_per_load=options.timeout,

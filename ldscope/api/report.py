@@ -30,7 +30,7 @@ def record_and_answer(*targets: object, **options: Any) -> tuple[dict[str, Any],
     chosen = Options(**options)
     if chosen.from_report is None:
         snapshot = _record([str(target) for target in targets], chosen)
-        chosen, targets = replace(chosen, python=None, pid=None, env={}, unset=()), ()
+        chosen, targets = replace(chosen, python=None, pid=None, root=None, env={}, unset=()), ()
     else:
         snapshot = read_report(chosen.from_report)
     chosen = replace(

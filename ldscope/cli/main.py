@@ -72,6 +72,11 @@ def run(arguments: list[str]) -> int:
         return _fail(arguments, error.code, error.message)
     except click.Abort:
         return 130
+    except Exception as error:
+        if isinstance(error, BrokenPipeError) or os.environ.get("LDSCOPE_DEBUG"):
+            raise
+        message = f"internal error, please report it (LDSCOPE_DEBUG=1 shows more): {error!r}"
+        return _fail(arguments, "internal", message)
 
 
 def _fail(arguments: list[str], code: str, message: str) -> int:

@@ -11,6 +11,7 @@ from ldscope.frameworks.targets import simulate
 from ldscope.inventory.real_version import CUDNN_CORES, Version, real_version
 from ldscope.loaders.confirm import Confirmation, confirm
 from ldscope.loaders.process import Failure, Lookup, Module, Observation, Opening, Outcome, Reason
+from ldscope.machine.disk import Kind
 from ldscope.machine.machine import Machine
 from ldscope.machine.probe_steps import Call, ProbeUnavailable, Reply, Resolve
 from ldscope.nvidia.families import CUDNN, DRIVER, VersionCall, family_of_symbol
@@ -53,6 +54,7 @@ class Case:
     def confirm(self, symbols: Sequence[Resolve] = ()) -> None:
         """Asks the real loader. If that cannot be done, the prediction stands, with a caveat."""
         try:
+            self._refuse_what_would_block()
             if self.is_program:
                 self.confirmation = Confirmation(dict(self.process.observe_program()))
             else:
@@ -66,6 +68,11 @@ class Case:
         for library in self.libraries:
             self._take_observation(library)
         self._settle()
+
+    def _refuse_what_would_block(self) -> None:
+        for library in self.libraries:
+            if library.path and self.machine.files.node(library.path).kind is Kind.SPECIAL:
+                raise ProbeUnavailable(f"opening the pipe or device {library.name} could block")
 
     def take_mapped(self, paths: Iterable[str]) -> None:
         """What a real import maps outranks what the probe saw."""

@@ -30,6 +30,13 @@ def cached(recipe):
     return build
 
 
+def link_or_copy(source, destination):
+    try:
+        os.link(source, destination)
+    except OSError:
+        shutil.copy(source, destination)
+
+
 def conda(folder, *arguments, **variables):
     if not shutil.which("micromamba"):
         raise SystemExit("The real scenes need micromamba on PATH.")

@@ -1,21 +1,14 @@
 """Records the bundled demo from scene W4, laid out on C: as a user would have it."""
 
 import json
-import os
 import shutil
 
 from tests.fixtures.wine import prepared_prefix, windows_path, wine
+from tests.real.installs import link_or_copy
 from tests.real.windows_installs import windows_ldscope
 from tests.real.windows_scenes import CHECKOUT, SCENES
 
 START = "import sys; sys.path.insert(0, sys.argv.pop(1)); from ldscope.cli.main import main; main()"
-
-
-def link_or_copy(source, destination):
-    try:
-        os.link(source, destination)
-    except OSError:
-        shutil.copy(source, destination)
 
 
 def main():

@@ -1,0 +1,115 @@
+"""What an interpreter would say of itself, worked out from its files because it cannot be run."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+
+from ldscope.errors import LdscopeError
+from ldscope.formats.sources import c_defines, lines
+from ldscope.machine.files import Files
+from ldscope.machine.machine import Interpreter, WindowsSettings
+
+IN_ENVIRONMENT = {
+    False: ("bin/python", "bin/python3", "bin/python3.[0-9]", "bin/python3.[0-9][0-9]"),
+    True: ("python.exe", "Scripts/python.exe"),
+}
+"""By whether the system is Windows."""
+USUAL_PREFIXES = {
+    False: (
+        *(".", "*env*", "*/.venv", "*/venv", "opt/*", "opt/*/envs/*", "*conda*", "*conda*/envs/*"),
+        *("root/*", "root/*/envs/*", "home/*/*", "home/*/*/envs/*", "usr/local", "usr"),
+    ),
+    True: (
+        *(".", "*", "*/envs/*", "Program Files/Python*", "ProgramData/*", "ProgramData/*/envs/*"),
+        *("Users/*/*", "Users/*/*/envs/*", "Users/*/AppData/Local/Programs/Python/*"),
+    ),
+}
+
+
+def python_in(files: Files, path: str) -> str | None:
+    """`path` is an interpreter, or an environment's folder."""
+    if not files.is_folder(path):
+        return files.tidy(path) if files.is_file(path) else None
+    patterns = IN_ENVIRONMENT[files.syntax.ignores_case]
+    found = (match for pattern in patterns for match in files.glob(path, pattern))
+    return next(map(files.tidy, filter(files.is_file, found)), None)
+
+
+def usual_pythons(files: Files) -> Iterator[str]:
+    for pattern in USUAL_PREFIXES[files.syntax.ignores_case]:
+        folders = filter(files.is_folder, files.glob(files.cwd, pattern))
+        yield from filter(None, (python_in(files, folder) for folder in folders))
+
+
+def read_layout(files: Files, python: str, variables: Mapping[str, str]) -> Interpreter:
+    syntax, on_windows = files.syntax, files.syntax.ignores_case
+    above = syntax.parent(syntax.parent(python))
+    rows = (line.partition("=") for line in files.parsed(syntax.join(above, "pyvenv.cfg"), lines))
+    venv = {key.strip(): value.strip() for key, _, value in rows}
+    if on_windows:
+        base = venv.get("home") or syntax.parent(python)
+        version, library, sites = _windows_layout(files, base)
+    else:
+        base = syntax.parent(venv.get("home") or syntax.parent(files.real(python)))
+        version, library, sites = _posix_layout(files, base, syntax.name(files.real(python)))
+    prefix = above if venv else base
+    roots = [prefix, *([base] if venv.get("include-system-site-packages") == "true" else [])]
+    if not venv and not on_windows and variables.get("HOME"):
+        roots.insert(0, syntax.join(variables["HOME"], ".local"))
+    path = [*filter(None, variables.get("PYTHONPATH", "").split(syntax.list_separator)), *library]
+    for site in filter(files.is_folder, (syntax.join(root, s) for root in roots for s in sites)):
+        added = (line for pth in files.glob(site, "*.pth") for line in files.parsed(pth, lines))
+        path += [site, *filter(files.is_folder, (syntax.join(site, line) for line in added))]
+    return Interpreter(
+        python,
+        version,
+        prefix,
+        base,
+        _without_repeats(files, path),
+        syntax.join(base, "python.exe") if on_windows else None,
+        WindowsSettings(variables.get("SYSTEMROOT", "C:\\Windows")) if on_windows else None,
+    )
+
+
+def _without_repeats(files: Files, folders: list[str]) -> tuple[str, ...]:
+    first: dict[str, str] = {}
+    for folder in folders:
+        first.setdefault(files.real(folder), folder)
+    return tuple(first.values())
+
+
+def _full_version(files: Files, headers: str, major: int, minor: int) -> tuple[int, ...]:
+    defines = files.parsed(files.syntax.join(headers, "patchlevel.h"), c_defines)
+    micro = re.fullmatch("[0-9]{1,3}", defines.get("PY_MICRO_VERSION", ""))
+    return (major, minor, int(micro[0])) if micro else (major, minor)
+
+
+def _no_library(base: str) -> LdscopeError:
+    return LdscopeError("bad-python", f"the root has no Python standard library in {base}")
+
+
+def _windows_layout(files: Files, base: str) -> tuple[tuple[int, ...], list[str], list[str]]:
+    join, names = files.syntax.join, "/".join(files.listing(base).files)
+    if not (dll := re.search(r"python([23])([0-9]{1,2})\.dll", names, re.IGNORECASE)):
+        raise _no_library(base)
+    version = _full_version(files, join(base, "include"), int(dll[1]), int(dll[2]))
+    return version, [join(base, "DLLs"), join(base, "Lib"), base], ["Lib/site-packages"]
+
+
+def _posix_layout(
+    files: Files, base: str, program: str
+) -> tuple[tuple[int, ...], list[str], list[str]]:
+    named = re.match(r"python[0-9]\.[0-9]+", program)
+    found = files.glob(base, f"lib*/{named[0] if named else 'python[23].*'}/os.py")
+    release = re.search(r"/(python([0-9])\.([0-9]{1,2}))/os\.py$", found[-1]) if found else None
+    if not release:
+        raise _no_library(base)
+    name, library = release[1], files.syntax.parent(found[-1])
+    headers = next(iter(files.glob(base, f"include/{name}*")), base)
+    sites = [f"local/lib/{name}/dist-packages", f"lib/python{release[2]}/dist-packages"]
+    sites += [
+        f"{start}{lib}/{name}/site-packages" for start in ("local/", "") for lib in ("lib", "lib64")
+    ]
+    version = _full_version(files, headers, int(release[2]), int(release[3]))
+    return version, [library, f"{library}/lib-dynload"], sites

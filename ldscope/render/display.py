@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import html
 from collections.abc import Callable
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from ldscope.api import results
 from ldscope.api.diff import DiffAnswer
@@ -17,6 +17,9 @@ from ldscope.render.parts import set_abbreviations
 from ldscope.render.report import draw_report
 from ldscope.render.tree import draw_tree
 from ldscope.render.why import draw_why
+
+if TYPE_CHECKING:
+    from rich.text import Text
 
 DRAWERS: dict[type, Callable[[Page, Any], None]] = {
     results.CheckAnswer: draw_check,
@@ -61,7 +64,11 @@ def show(page: Page, stream: TextIO) -> None:
         stream.write(page.plain() + "\n")
         return
     from rich.console import Console
+
+    Console(file=stream, soft_wrap=True, highlight=False).print(as_rich_text(page))
+
+
+def as_rich_text(page: Page) -> Text:
     from rich.text import Text
 
-    console = Console(file=stream, soft_wrap=True, highlight=False)
-    console.print(Text("\n").join(Text.assemble(*line) for line in page.lines))
+    return Text("\n").join(Text.assemble(*line) for line in page.lines)

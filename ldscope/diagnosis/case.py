@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -189,9 +189,16 @@ class Case:
     def library_of(self, module: Module) -> Library | None:
         return self.by_lookup.get(module.lookup) if module.lookup else None
 
-    def dependencies_of(self, module: Module) -> Iterator[Lookup]:
-        for opening in self.process.openings:
-            yield from (k for k in opening.lookups if k.linked and k.requester is module)
+    def dependencies_of(self, module: Module) -> Sequence[Lookup]:
+        return self._linked_by.get(module, ())
+
+    @cached_property
+    def _linked_by(self) -> dict[Module | None, list[Lookup]]:
+        found: dict[Module | None, list[Lookup]] = {}
+        for lookup in self.by_lookup:
+            if lookup.linked:
+                found.setdefault(lookup.requester, []).append(lookup)
+        return found
 
     def _culprit(self, failure: Failure) -> Library | None:
         if failure.lookup:

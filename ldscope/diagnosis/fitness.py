@@ -58,6 +58,8 @@ def leader_of(case: Case, part: Library) -> Library | None:
     """The library whose release this one must share: cuDNN's front, or cuBLAS for cuBLASLt."""
     is_cudnn_part = part.family is CUDNN and not part.is_front
     stem = "cudnn" if is_cudnn_part else {"cublaslt": "cublas"}.get(part.parsed.stem)
+    if stem is None:
+        return None
     major = parse_number(part.parsed.suffix)[:1]
     leaders = (k for k in case.libraries if k.parsed.stem == stem and k.file)
     return next((k for k in leaders if major in ((), parse_number(k.parsed.suffix)[:1])), None)

@@ -113,7 +113,9 @@ def _lacks_a_part(case: Case, front: Library) -> bool:
 
 def blockers(case: Case, library: Library, problems: dict[Library, Problem]) -> list[Library]:
     """The libraries whose faults keep this one from loading."""
-    below = breadth_first([library.lookup.module] if library.lookup.module else [])
+    if not library.opening.failures or not library.lookup.module:
+        return []
+    below = set(breadth_first([library.lookup.module]))
     return [
         faulty
         for faulty in problems

@@ -130,9 +130,7 @@ def _system_owner(machine: Machine, path: str) -> Owner | None:
         return None
     # With a merged /usr, packages still record /lib.
     spellings = {path, path.removeprefix("/usr")}
-    stem = re.split(r"[.-]", path.rpartition("/")[2])[0].replace("_", "-")
-    names = [name for name in files.listing(f"{DPKG}/info").files if name.endswith(".list")]
-    for name in sorted(names, key=lambda name: (not name.startswith(stem), "libc6" not in name)):
+    for name in _dpkg_lists(files, path.rpartition("/")[2]):
         if spellings & files.parsed(f"{DPKG}/info/{name}", records.dpkg_libraries):
             package = name.removesuffix(".list").partition(":")[0]
             versions = files.parsed(f"{DPKG}/status", records.dpkg_versions)
@@ -141,3 +139,15 @@ def _system_owner(machine: Machine, path: str) -> Owner | None:
         found = machine.host.rpm_owner(path)
         return Owner("rpm", *found) if found else None
     return None
+
+
+def _dpkg_lists(files: Files, library: str) -> Iterator[str]:
+    """Each package's list of files, the likeliest owners first: most are named after the file."""
+    names = files.remember(
+        "dpkg lists",
+        lambda: [n for n in files.listing(f"{DPKG}/info").files if n.endswith(".list")],
+    )
+    stem = re.split(r"[.-]", library)[0].replace("_", "-").removeprefix("lib")
+    starts = ("libc6:", f"lib{stem}", stem)
+    yield from (name for start in starts for name in names if name.startswith(start))
+    yield from (name for name in names if not name.startswith(starts))

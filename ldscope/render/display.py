@@ -3,33 +3,16 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TextIO
+from importlib import import_module
+from typing import TYPE_CHECKING, TextIO
 
 from ldscope.api import results
-from ldscope.api.diff import DiffAnswer
-from ldscope.render.check import draw_check
-from ldscope.render.diff import draw_diff
-from ldscope.render.find import draw_find
-from ldscope.render.needs import draw_needs
 from ldscope.render.page import Page
 from ldscope.render.parts import set_abbreviations
-from ldscope.render.report import draw_report
-from ldscope.render.tree import draw_tree
-from ldscope.render.why import draw_why
 
 if TYPE_CHECKING:
     from rich.text import Text
 
-DRAWERS: dict[type, Callable[[Page, Any], None]] = {
-    results.CheckAnswer: draw_check,
-    results.WhyAnswer: draw_why,
-    results.NeedsAnswer: draw_needs,
-    results.FindAnswer: draw_find,
-    results.TreeAnswer: draw_tree,
-    results.ReportAnswer: draw_report,
-    DiffAnswer: draw_diff,
-}
 NOTEBOOK_STYLES = {
     "bold": "font-weight:bold",
     "dim": "opacity:.7",
@@ -42,7 +25,9 @@ NOTEBOOK_STYLES = {
 
 def draw(page: Page, answer: results.Answer) -> Page:
     set_abbreviations(page, answer)
-    DRAWERS[type(answer)](page, answer)
+    # A CheckAnswer is drawn by render.check.draw_check, and so on; only that one is imported.
+    command = type(answer).__name__.removesuffix("Answer").lower()
+    getattr(import_module(f"ldscope.render.{command}"), f"draw_{command}")(page, answer)
     return page
 
 

@@ -137,8 +137,8 @@ def _binaries(disk: WatchedDisk, survey: Survey) -> tuple[list[str], list[dict[s
     paths: dict[Binary, list[str]] = {}
     for path, binary in disk.binaries.items():
         paths.setdefault(binary, []).append(path)
-    loaded = {k.file for case in survey.investigation.cases for k in case.libraries if k.file}
-    in_use = {disk.binaries.get(survey.investigation.machine.files.real(path)) for path in loaded}
+    files = survey.investigation.machine.files
+    in_use = {disk.binaries.get(files.real(path)) for path in survey.files_in_use}
     is_gpu = {binary: is_nvidia(re.split(r"[/\\]", paths[binary][0])[-1]) for binary in paths}
     imports = [wanted for binary in paths for wanted in binary.imports()]
     imports += [to for b in paths for to in getattr(b, "forwarders", list)()]

@@ -44,8 +44,15 @@ class Survey:
             case.confirm([Resolve(front.name, ("cudnnCreate",)) for front in fronts])
             if imports and case.names:
                 really_import(case)
-        self.findings = investigation.findings()
-        libraries = [library for case in investigation.cases for library in case.libraries]
+        investigation.findings()
+        cases = investigation.cases
+        if targets:
+            # A reader may ask about each framework alone, too.
+            alone = Investigation(machine, [], False, progress)
+            alone.findings()
+            cases = [*cases, *alone.cases]
+        libraries = [library for case in cases for library in case.libraries]
+        self.files_in_use = {library.file for library in libraries if library.file}
         self.names = {machine.syntax.key(machine.syntax.name(k.name)) for k in libraries}
         """The file names, besides the GPU libraries', whose every copy in `folders` is recorded."""
         gpu = [copy for copy in investigation.inventory.libraries if parse_name(copy.name).family]
@@ -53,8 +60,8 @@ class Survey:
         searched += investigation.cases[0].process.path_entries()
         self.folders = list(dict.fromkeys([*searched, *(copy.folder for copy in gpu)]))
         progress("recording the libraries")
-        self._look_at([*(k.file for k in libraries if k.file), *(copy.path for copy in gpu)])
-        for case in investigation.cases:
+        self._look_at([*self.files_in_use, *(copy.path for copy in gpu)])
+        for case in cases:
             list(symbol_uses(case, gpu_only=True))
             for target in case.targets:
                 target.architectures()

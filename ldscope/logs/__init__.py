@@ -1,0 +1,1 @@
+"""Pasted logs and bug reports: from their text to findings."""

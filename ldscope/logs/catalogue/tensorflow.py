@@ -1,0 +1,154 @@
+"""The messages of TensorFlow, and of XLA, which JAX shares."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ldscope.diagnosis.finding import WARNING
+from ldscope.logs.catalogue.absent import not_found, not_found_by_tensorflow, not_opened
+from ldscope.logs.catalogue.loader import NO_CUDNN
+from ldscope.logs.message import Cause, means, symptom
+from ldscope.logs.template import Fields
+from ldscope.nvidia.versions import Number, cudnn_number, dotted, parse_number
+
+NO_GPU_CODE = Cause(
+    "unsupported-build",
+    "this build has no code for this GPU",
+    "Install a build that lists the GPU's architecture. Reinstalling CUDA will not help.",
+)
+XLA_TOOLS = Cause(
+    "missing unreachable",
+    "XLA could not find {libs}, with which it compiles GPU code",
+    "Install NVIDIA's nvcc package, and set XLA_FLAGS=--xla_gpu_cuda_data_dir to the folder that "
+    "holds nvvm. Setting CUDA_DIR does nothing.",
+)
+IF_GPU_WANTED = "This is harmless only if no GPU is wanted."
+IGNORE_ABOVE = means(
+    replace(
+        symptom("unreachable missing wrong-major", "the CUDA runtime did not load", IF_GPU_WANTED),
+        severity=WARNING,
+        family="cudart",
+    ),
+    "Ignore above cudart dlerror if you do not have a GPU",
+    "Could not find cuda drivers on your machine",
+    by="tensorflow",
+)
+
+
+def _cudnn_version(text: str) -> Number:
+    number = parse_number(text.replace(" ", "").replace(",", "."))
+    return cudnn_number(number[0]) if len(number) == 1 and number[0] >= 1000 else number
+
+
+def other_cudnn(fields: Fields) -> Cause:
+    loaded = _cudnn_version(fields.get("triple") or fields["n"])
+    built = _cudnn_version(fields.get("built") or fields["m"])
+    is_same_major = loaded[:1] == built[:1]
+    return Cause(
+        "shadowed too-old" if is_same_major else "shadowed wrong-major renamed",
+        f"cuDNN {dotted(loaded)} was loaded, but the framework was built with {dotted(built)}",
+        "The log does not say which file that was. If a fit cuDNN is installed, remove the path "
+        "entry that hides it; do not install yet another.",
+        family="cudnn",
+    )
+
+
+MESSAGES = (
+    *means(
+        other_cudnn,
+        "Loaded runtime CuDNN library: {n} but source was compiled with: {m}",
+        "Loaded runtime CuDNN library: {n} {...}but source was compiled with {m}",
+    ),
+    *means(
+        not_found_by_tensorflow,
+        "dlerror: {lib} not found",
+        "Couldn't open CUDA library {lib}",
+        by="tensorflow",
+    ),
+    *means(not_found, "Could not find '{lib}'. TensorFlow requires", by="tensorflow"),
+    *means(
+        not_opened,
+        "Could not load dynamic library '{lib}'",
+        "Could not dlopen library '{lib}'",
+        by="tensorflow",
+    ),
+    *means(NO_CUDNN, "Unable to load cuDNN DSO", "find {symbol} in cudnn DSO", by="tensorflow"),
+    *means(
+        symptom(
+            "unreachable missing wrong-major",
+            "TensorFlow saw a GPU but could not load a CUDA library, which this log does not name",
+            "From 2.12 it prints the name only with TF_CPP_MAX_VLOG_LEVEL=3 set.",
+        ),
+        "Cannot dlopen some GPU libraries",
+        "Skipping registering GPU devices",
+        by="tensorflow",
+    ),
+    *IGNORE_ABOVE,
+    *means(
+        symptom(
+            "missing unreachable host-runtime",
+            "TensorFlow's own library did not load",
+            "The cause is in the lines above this one.",
+            3,
+        ),
+        "Failed to load the native TensorFlow runtime",
+        by="tensorflow",
+    ),
+    *means(
+        replace(
+            symptom(
+                "shadowed too-old os-limit",
+                "cuDNN could not be set up",
+                "The file is rarely missing. An earlier line of the full log says why.",
+                3,
+            ),
+            family="cudnn",
+        ),
+        "DNN library is not found",
+        "DNN library initialization failed",
+        "Failed to get convolution algorithm",
+        "No DNN in stream executor",
+        "No DNN support for stream",
+        "cudnnGetProperty failed",
+    ),
+    *means(
+        symptom(
+            "os-limit driver-too-old shadowed",
+            "cuDNN loaded, but could not start",
+            "Most often the GPU's memory is full; nvidia-smi shows who holds it.",
+        ),
+        "Could not create cudnn handle",
+        "error before creating cudnn handle",
+        "CUDNN_STATUS_NOT_INITIALIZED",
+    ),
+    *means(
+        replace(XLA_TOOLS, blames=("libdevice.10.bc",)),
+        "libdevice not found at",
+    ),
+    *means(
+        replace(XLA_TOOLS, blames=("libdevice.10.bc",), severity=WARNING),
+        "Can't find libdevice directory",
+    ),
+    *means(
+        replace(XLA_TOOLS, blames=("ptxas",), severity=WARNING),
+        "Couldn't invoke ptxas",
+        "Failed to launch ptxas",
+        "Couldn't find a suitable version of ptxas",
+    ),
+    *means(
+        replace(NO_GPU_CODE, severity=WARNING),
+        "was not built with CUDA kernel binaries compatible with compute capability {n}",
+    ),
+    *means(
+        NO_GPU_CODE,
+        "CUDA_ERROR_INVALID_PTX",
+        "CUDA_ERROR_NO_BINARY_FOR_GPU",
+        "PTX version {n} does not support target",
+        ".version {n} does not support .target",
+    ),
+    *means(
+        symptom("abi-mismatch", "{libs} did not load; it usually is for another TensorFlow"),
+        "unable to load {lib}: unable to open file",
+        by="tensorflow",
+    ),
+)

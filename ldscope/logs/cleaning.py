@@ -1,0 +1,94 @@
+"""Undoes what terminals, launchers, JSON, HTML and Markdown do to a log.
+
+Line breaks stay, because only a template can tell a wrap from the end of a message.
+"""
+
+from __future__ import annotations
+
+import html
+import re
+from collections.abc import Iterator
+
+BLOCK = 1 << 16
+COLOUR = re.compile(
+    r"(?:\x1b|\u241b|\u2190|\ufffd|\^\[|\\033|\\e|#033)\[[0-9;?]{0,40}[A-Za-z]|\[[0-9;]{1,12}m"
+)
+ENTITY = re.compile(r"&(?:[a-z]{2,6}|#[0-9]{1,6}|#[xX][0-9a-fA-F]{1,5});")
+TAG = re.compile(r"</?(?:span|code|pre|b)(?: [^<>\n]{0,200})?>")
+ESCAPE = re.compile(r"""\\(u[0-9a-fA-F]{4}|x1b|[nrt"'/\\])""")
+ESCAPED = {"n": "\n", "r": "\n", "t": " ", "x1b": "\x1b"}
+WINDOWS_PATH = re.compile(r"(?<![A-Za-z\\])[A-Za-z]:\\[^\\]|\\nv[a-z]")
+MARKDOWN_ESCAPE = re.compile(r"\\([_*\[\]{}()<>#.!`|+~$-])")
+STAND_INS = (
+    (re.compile("[\u2018\u2019\u201a\u2032]"), "'"),
+    (re.compile("[\u201c\u201d\u201e]"), '"'),
+    (re.compile("[\u2010-\u2013]"), "-"),
+    (re.compile("[\u2500-\u259f]"), " "),
+    (re.compile("[\ufeff\u200b-\u200f\u00ad\ud800-\udfff]"), ""),
+)
+PREFIX = re.compile(
+    r"\n(?:(?:[>|]"
+    r"|\[(?:rank|default|pod/)[^\]\n]{0,80}\]:?"  # torchrun, kubectl
+    r"|\[\d{1,6}(?:,\d{1,6})?\](?:<std(?:out|err)>)?:?"  # mpirun
+    r"|\([^()\n]{0,60}pid=[^()\n]{1,60}\)"  # Ray, vLLM
+    r"|[\w.-]{1,60}[-_]\d{1,3} \|"  # Docker Compose
+    r"|#\d{1,3} \d{1,5}\.\d{1,3}"  # BuildKit
+    r"|\d{4}-\d\d-\d\dT[\d:.]{8,20}Z(?: std(?:out|err) [FP])?"  # CI, containerd
+    r"|\d{1,7}:(?= )"  # srun --label, LD_DEBUG
+    r") ?){1,8}"
+)
+
+
+def clean(text: str) -> str:
+    """The result has single spaces, no blank lines, and a line break at each end."""
+    return "\n" + "".join(_clean_block(block) for block in _blocks(text)) + "\n"
+
+
+def _blocks(text: str) -> Iterator[str]:
+    start = 0
+    while start < len(text):
+        end = start + BLOCK
+        if end < len(text):
+            cuts = (text.rfind(mark, start + BLOCK // 2, end) + 1 for mark in "\n\r ")
+            end = next((cut for cut in cuts if cut), end)
+        yield text[start:end]
+        start = end
+
+
+def _clean_block(block: str) -> str:
+    text = block.replace("\0", "").replace("\r", "\n")
+    if "\\" in text:
+        text = "\n".join(_unescape(line) if "\\" in line else line for line in text.split("\n"))
+    if "[" in text:
+        text = COLOUR.sub("", text)
+    text = TAG.sub("", text).replace("<br>", "\n")
+    for _ in range(2):  # Text that was escaped twice is common in issue trackers.
+        text = ENTITY.sub(lambda match: html.unescape(match[0]), text)
+    if not text.isascii():
+        for pattern, plain in STAND_INS:
+            text = pattern.sub(plain, text)
+    text = PREFIX.sub("\n", "\n" + _tidy(text))
+    text = _tidy(text.replace(" |\n", "\n"))
+    return text + ("\n" if block[-1] in "\r\n" else " " if block[-1] == " " else "")
+
+
+def _tidy(text: str) -> str:
+    return "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\n"))))
+
+
+def _unescape(line: str) -> str:
+    """A backslash may be a Windows separator, so an escape counts only if the line agrees."""
+    for mark in sorted(set(MARKDOWN_ESCAPE.findall(line))):
+        if line.count(mark) == line.count("\\" + mark) or (
+            mark == "_" and not re.search(r"\\[A-Za-z]", line)
+        ):
+            line = line.replace("\\" + mark, mark)
+    is_path = WINDOWS_PATH.search(line) and "\\\\" not in line
+    if is_path or "\\" in ESCAPE.sub("", line):
+        return line
+    return ESCAPE.sub(_unescaped, line)
+
+
+def _unescaped(match: re.Match[str]) -> str:
+    code = match[1]
+    return chr(int(code[1:], 16)) if code[0] == "u" else ESCAPED.get(code, code)

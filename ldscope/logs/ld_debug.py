@@ -1,0 +1,49 @@
+"""Reads the output of LD_DEBUG=libs, the one log that says which files were loaded."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ldscope.diagnosis.finding import WARNING
+from ldscope.logs.catalogue.absent import not_found
+from ldscope.logs.catalogue.driver import STUB
+from ldscope.logs.catalogue.frameworks import MIXED_CUDNN
+from ldscope.logs.message import Hit, means
+from ldscope.logs.template import base_name
+from ldscope.nvidia.families import CUDNN, DRIVER
+from ldscope.nvidia.names import is_nvidia, parse_name
+
+MESSAGES = STARTED, SOUGHT = means(None, "calling init: {lib}", "find library={lib}")
+
+
+def _gpu_hits(hits: Sequence[Hit], message: object) -> list[Hit]:
+    return [h for h in hits if h.message is message and is_nvidia(base_name(h.fields["lib"]))]
+
+
+def loaded_paths(hits: Sequence[Hit]) -> list[str]:
+    return [hit.fields["lib"] for hit in _gpu_hits(hits, STARTED)]
+
+
+def traced_faults(hits: Sequence[Hit]) -> Iterator[Hit]:
+    cudnn_folders: dict[str, str] = {}
+    stems = set()
+    for hit in _gpu_hits(hits, STARTED):
+        path = hit.fields["lib"]
+        name, folder = parse_name(base_name(path)), posixpath.normpath(posixpath.dirname(path))
+        stems.add(name.stem)
+        if name.family is DRIVER and folder.endswith("/stubs"):
+            yield hit._replace(cause=STUB)
+        if name.family is CUDNN:
+            first = cudnn_folders.setdefault(name.suffix.partition(".")[0], folder)
+            # Two folders may be one, through a link, so alone this is no error.
+            if first != folder:
+                yield hit._replace(cause=replace(MIXED_CUDNN, severity=WARNING))
+    for hit in _gpu_hits(hits, SOUGHT):
+        if parse_name(base_name(hit.fields["lib"])).stem not in stems:
+            summary = (
+                "the loader looked for {libs}, and the trace shows no load; it may be optional"
+            )
+            cause = replace(not_found(hit.fields), summary=summary, severity=WARNING, follows="")
+            yield hit._replace(cause=cause)

@@ -1,0 +1,165 @@
+"""From one log's text to its findings: one for each cause, the likeliest first."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from ldscope.diagnosis.finding import ERROR, SEVERITIES, WARNING, Evidence, join_words
+from ldscope.logs import context, ld_debug
+from ldscope.logs.catalogue import MESSAGES
+from ldscope.logs.catalogue.tensorflow import IF_GPU_WANTED, IGNORE_ABOVE
+from ldscope.logs.cleaning import clean
+from ldscope.logs.listings import listing_causes
+from ldscope.logs.message import Cause, Hit
+from ldscope.logs.scanning import scan
+from ldscope.logs.template import base_name
+from ldscope.nvidia.names import parse_name
+
+MOST_ROWS = 12
+CHAINED = "During handling of the above exception"
+
+
+@dataclass
+class Fault:
+    """A cause, with the messages that show it and those that follow from it."""
+
+    cause: Cause
+    hits: list[Hit] = field(default_factory=list)
+    effects: list[Hit] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+    @property
+    def files(self) -> list[str]:
+        named = (
+            hit.fields.get(slot, "" if slot in ("lib", "other", "module") else slot)
+            for hit in self.hits
+            for slot in (hit.cause or self.cause).blames
+        )
+        return list(dict.fromkeys(filter(None, named)))
+
+    @property
+    def libraries(self) -> list[str]:
+        return list(dict.fromkeys(map(base_name, self.files)))
+
+    @property
+    def summary(self) -> str:
+        names = self.libraries
+        shown = names if len(names) <= 4 else [*names[:3], f"{len(names) - 3} more"]
+        summary = self.cause.summary if names else self.cause.summary.replace(" ({libs})", "")
+        return summary.replace("{libs}", join_words(shown) or "a library")
+
+    def evidence(self) -> list[Evidence]:
+        says, effects = (
+            list(dict.fromkeys(hit.words for hit in hits))[:MOST_ROWS]
+            for hits in (self.hits, self.effects)
+        )
+        return [
+            *(Evidence("says", words) for words in says),
+            *(Evidence("effect", words) for words in effects),
+            *(Evidence("note", remark) for remark in self.remarks),
+        ]
+
+
+@dataclass(frozen=True)
+class Reading:
+    frameworks: list[str]
+    system: str | None
+    versions: dict[str, str]
+    loaded: list[str]
+    faults: list[Fault]
+
+
+def read_log(pasted: str) -> Reading:
+    text = clean(pasted)
+    hits = scan(text, (*MESSAGES, *ld_debug.MESSAGES))
+    lowered = text.lower()
+    frameworks, system = context.frameworks(lowered, hits), context.system(lowered)
+    packages = context.packages(text)
+    faults = _group([*_without_optional(hits), *ld_debug.traced_faults(hits)])
+    faults.sort(key=lambda fault: _rank(fault.cause))
+    if "_load_global_deps" in text:
+        _demote_recovered(faults, text.rfind(CHAINED))
+    faults = _fold_symptoms(faults)
+    _add_listing(faults, listing_causes(packages, system))
+    faults.sort(key=lambda fault: SEVERITIES.index(fault.cause.severity))
+    for fault in faults:
+        _add_remarks(fault, frameworks)
+    versions = {**context.stated_versions(text), **packages}
+    return Reading(frameworks, system, versions, ld_debug.loaded_paths(hits), faults)
+
+
+def _rank(cause: Cause) -> tuple[int, bool, int]:
+    return SEVERITIES.index(cause.severity), cause.follows is not None, cause.vagueness
+
+
+def _without_optional(hits: Sequence[Hit]) -> list[Hit]:
+    """The loader's own words are the same when TensorFlow only tries a library."""
+    optional = {
+        hit.fields["lib"]: replace(hit.cause, follows=None)
+        for hit in hits
+        if hit.cause and hit.cause.severity != ERROR
+        if hit.message.framework == "tensorflow" and "lib" in hit.fields
+    }
+    return [
+        hit._replace(cause=optional.get(hit.fields.get("lib", ""), hit.cause)) if hit.cause else hit
+        for hit in hits
+    ]
+
+
+def _group(hits: Iterable[Hit]) -> list[Fault]:
+    faults: dict[tuple[str, str | None], Fault] = {}
+    for hit in hits:
+        if hit.cause:
+            fault = faults.setdefault((hit.cause.summary, hit.cause.follows), Fault(hit.cause))
+            fault.cause = min(fault.cause, hit.cause, key=_rank)
+            fault.hits.append(hit)
+    return list(faults.values())
+
+
+def _demote_recovered(faults: list[Fault], last_link: int) -> None:
+    """PyTorch catches its first failed load and tries its own wheels; what fails next counts."""
+    errors = [f for f in faults if f.cause.severity == ERROR and f.cause.follows is None]
+    if any(fault.hits[0].place > last_link for fault in errors):
+        for fault in errors:
+            if fault.hits[-1].place < last_link:
+                fault.cause = replace(fault.cause, severity=WARNING)
+                fault.remarks.append("PyTorch caught this error, and may have recovered from it.")
+
+
+def _fold_symptoms(faults: Sequence[Fault]) -> list[Fault]:
+    kept: list[Fault] = []
+    errors: list[Fault] = []
+    for fault in faults:
+        start = fault.cause.follows
+        causes = (e for e in errors if start is not None and e.cause.codes.startswith(start))
+        if cause := next(causes, None):
+            cause.effects += fault.hits
+            continue
+        kept.append(fault)
+        if fault.cause.severity == ERROR:
+            errors.append(fault)
+    return kept
+
+
+def _add_listing(faults: list[Fault], causes: Iterable[Cause]) -> None:
+    has_error = any(fault.cause.severity == ERROR for fault in faults)
+    for cause in causes:
+        for fault in faults:
+            families = {f.key for name in fault.libraries if (f := parse_name(name).family)}
+            families.add(fault.cause.family or "")
+            if cause.codes in fault.cause.suspects and cause.family in (None, *families):
+                codes = sorted(fault.cause.suspects, key=cause.codes.__ne__)
+                fault.cause = replace(fault.cause, codes=" ".join(codes))
+        faults.append(Fault(replace(cause, severity=WARNING) if has_error else cause))
+
+
+def _add_remarks(fault: Fault, frameworks: Sequence[str]) -> None:
+    if any(hit.message in IGNORE_ABOVE for hit in fault.effects):
+        fault.remarks.append(IF_GPU_WANTED)
+    speakers = {hit.message.framework for hit in (*fault.hits, *fault.effects)}
+    if "tensorflow" in speakers and "torch" in frameworks and fault.cause.severity == ERROR:
+        fault.remarks.append(
+            "If the program uses only PyTorch, TensorFlow came in through TensorBoard, and its "
+            "warnings do not matter."
+        )

@@ -1,0 +1,62 @@
+"""Windows' load errors in several languages, for the messages that leave the number out."""
+
+from __future__ import annotations
+
+TEXTS = {
+    126: (
+        "The specified module could not be found",
+        "找不到指定的模块",
+        "找不到指定的模組",
+        "指定されたモジュールが見つかりません",
+        "지정된 모듈을 찾을 수 없습니다",
+        "Das angegebene Modul wurde nicht gefunden",
+        "Le module spécifié est introuvable",
+        "No se puede encontrar el módulo especificado",
+        "Не найден указанный модуль",  # noqa: RUF001
+        "Impossibile trovare il modulo specificato",
+        "Não foi possível encontrar o módulo especificado",
+    ),
+    127: (
+        "The specified procedure could not be found",
+        "找不到指定的程序",
+        "指定されたプロシージャが見つかりません",
+        "지정된 프로시저를 찾을 수 없습니다",
+        "Die angegebene Prozedur wurde nicht gefunden",
+        "La procédure spécifiée est introuvable",
+        "No se encontró el proceso especificado",
+        "Не найдена указанная процедура",  # noqa: RUF001
+        "Impossibile trovare la procedura specificata",
+        "Não foi possível encontrar o procedimento especificado",
+    ),
+    182: ("The operating system cannot run %1",),
+    193: ("is not a valid Win32 application", "不是有效的 Win32 应用程序", "Win32"),
+    1114: (
+        "A dynamic link library (DLL) initialization routine failed",
+        "动态链接库(DLL)初始化例程失败",
+        "動態連結程式庫 (DLL) 初始化例行程序失敗",
+        "初期化ルーチンの実行に失敗しました",
+        "DLL 초기화 루틴을 실행할 수 없습니다",
+        "Eine DLL-Initialisierungsroutine ist fehlgeschlagen",
+        "Une routine d'initialisation",
+        "Error en una rutina de inicialización",
+        "Произошел сбой в программе инициализации",
+    ),
+    1455: ("The paging file is too small", "页面文件太小"),
+    4551: ("An Application Control policy has blocked this file",),
+}
+
+
+def _squash(text: str) -> str:
+    return "".join(text.split()).lower()
+
+
+def recognise(text: str) -> tuple[int, str] | None:
+    """The number and wording of the error that comes first in `text`."""
+    squashed = _squash(text)
+    found = [
+        (place, number, phrase)
+        for number, phrases in TEXTS.items()
+        for phrase in phrases
+        if (place := squashed.find(_squash(phrase))) >= 0
+    ]
+    return min(found)[1:] if found else None

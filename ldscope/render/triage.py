@@ -1,0 +1,114 @@
+"""A triage, for the terminal or as a Markdown reply."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from ldscope.api.triage import LogInfo, TriageAnswer, TriageFinding
+from ldscope.diagnosis.codes import CODES
+from ldscope.diagnosis.finding import NOTE
+from ldscope.render import parts
+from ldscope.render.page import Page, count, printable
+
+NOTHING = "No known library-loading message was recognised. That does not show that all is well."
+ONLY_NOISE = "Every message that was recognised is harmless."
+CANNOT_TELL = "The log alone cannot tell which; likeliest first:"
+NEXT = "Next, in the environment that fails:"
+MOST_NAMES = 5
+
+
+def _revealed(log: LogInfo) -> str:
+    versions = ", ".join(f"{name} {version}" for name, version in log.versions.items())
+    said = [", ".join(log.frameworks) or "framework not shown", log.system or "system not shown"]
+    return "; ".join(filter(None, [*said, versions]))
+
+
+def _suspects(finding: TriageFinding) -> list[str]:
+    is_open = len(finding.suspects) > 1
+    return [f"{code}: {CODES[code].meaning}" for code in finding.suspects if is_open]
+
+
+def _where(finding: TriageFinding, everything: bool) -> str:
+    shown = finding.logs if everything else finding.logs[:MOST_NAMES]
+    more = ", ..." if len(shown) < len(finding.logs) else ""
+    return f"{count(len(finding.logs), 'log')}: {', '.join(shown)}{more}"
+
+
+def _verdict(answer: TriageAnswer) -> str:
+    if not answer.findings:
+        return NOTHING
+    if answer.findings[0].severity == NOTE:
+        return ONLY_NOISE
+    with_findings = {name for finding in answer.findings for name in finding.logs}
+    silent = sum(log.name not in with_findings for log in answer.logs)
+    return f"Nothing was recognised in {count(silent, 'log')}." if silent else ""
+
+
+def draw_triage(page: Page, answer: TriageAnswer) -> None:
+    is_many = len(answer.logs) > 1
+    if is_many:
+        page.line((f"{count(len(answer.logs), 'log')}, grouped by cause", "bold"))
+    for log in answer.logs if page.verbose or not is_many else ():
+        page.prose(f"{log.name}: {_revealed(log)}" if is_many else _revealed(log), style="bold")
+        for path in log.loaded:
+            page.line(parts.role("loaded"), path)
+    for finding in answer.findings:
+        parts.findings(page, [finding])
+        if suspects := _suspects(finding):
+            page.prose(CANNOT_TELL, parts.role("cause"))
+            for suspect in suspects:
+                page.prose(suspect, parts.INDENT + "- ")
+        if finding.advice:
+            page.prose(finding.advice, parts.role("advice"))
+        if is_many:
+            page.line(parts.role("in"), _where(finding, page.verbose))
+    page.gap()
+    for reason in answer.skipped:
+        page.line(("skipped: ", "yellow"), reason)
+    page.prose(_verdict(answer))
+    if answer.next_command:
+        page.line(f"{NEXT} ", (answer.next_command, "bold"))
+
+
+def _prose(text: str) -> str:
+    """Words that may come from the log go into code spans, where nothing is markup."""
+
+    def protect(word: str) -> str:
+        if re.fullmatch(r"[A-Za-z0-9(][A-Za-z0-9'+-]*[.,;:)]*", word):
+            return word
+        stem = word.rstrip(".,;:") or word
+        return "`" + stem.replace("`", "'") + "`" + word[len(stem) :]
+
+    return " ".join(map(protect, printable(text).split()))
+
+
+def _block(lines: Iterable[str]) -> list[str]:
+    text = "\n".join(map(printable, lines))
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return [f"{fence}text\n{text}\n{fence}"] if text else []
+
+
+def markdown_reply(answer: TriageAnswer) -> str:
+    is_many = len(answer.logs) > 1
+    blocks = [] if is_many else [_prose(f"From the log: {_revealed(answer.logs[0])}.")]
+    for finding in answer.findings:
+        title = "Harmless" if finding.severity == NOTE else finding.severity.capitalize()
+        blocks.append(f"**{title}** (`{finding.code}`): {_prose(finding.summary)}.")
+        blocks += _block(
+            " ".join(filter(None, [f"{row.role}:", row.version, row.path, row.text]))
+            for row in finding.evidence
+        )
+        if suspects := _suspects(finding):
+            blocks += [CANNOT_TELL, "\n".join(f"1. {_prose(suspect)}" for suspect in suspects)]
+        blocks.append(_prose(finding.advice))
+        for fix in finding.fixes:
+            tried = parts.TRIED.get(fix.tested or "", "not tried")
+            blocks.append(_prose(f"Fix ({tried}): {fix.summary}. {fix.caution or ''}"))
+            blocks += _block([*fix.paste, *fix.code, *(f"import {n}" for n in fix.import_order)])
+        if is_many:
+            blocks.append(_prose(f"In {_where(finding, False)}"))
+    blocks += [*_block(f"skipped: {reason}" for reason in answer.skipped), _verdict(answer)]
+    if answer.next_command:
+        blocks += [NEXT, *_block([answer.next_command])]
+    return "\n\n".join(filter(None, blocks)) + "\n"

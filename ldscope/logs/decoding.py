@@ -23,11 +23,11 @@ SAMPLE = 65536
 
 
 def decode(data: bytes, name: str) -> str:
-    text = "" if data.startswith(BINARY_STARTS) else _decode(data)
+    text = _decode(data)
     # A log that was emptied while it was being written starts with a hole of zeros.
     sample = text.lstrip("\0")[:SAMPLE]
     is_junk = len(NEVER_IN_TEXT.findall(sample)) > max(len(sample) // 20, 2)
-    if is_junk or (len(data) > 4 and not sample):
+    if is_junk or data.startswith(BINARY_STARTS) or (text and not sample):
         raise LdscopeError(
             "not-text", f"{name} is not text. Unpack an archive first; paste a screenshot's words"
         )

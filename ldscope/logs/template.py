@@ -78,7 +78,7 @@ class Template:
 
     def fields(self, match: re.Match[str]) -> Fields | None:
         """None where the words belong to something else."""
-        found = {slot: value.replace("\n", "") for slot, value in match.groupdict().items()}
+        found = {slot: value.replace("\n", "").strip() for slot, value in match.groupdict().items()}
         if "text" in found:
             known = recognise(found["text"])
             found["text"] = known[1] if known else match["text"].partition("\n")[0]

@@ -1,0 +1,149 @@
+"""What a log means, however it was pasted."""
+
+import html
+import json
+import textwrap
+from contextlib import suppress
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ldscope.api.triage import triage
+from ldscope.diagnosis.codes import CODES
+from ldscope.errors import LdscopeError
+from ldscope.logs import scanning
+from ldscope.logs.catalogue import MESSAGES
+from ldscope.render.triage import markdown_reply
+from tests.fixtures.logs import ABSENT, NOISE, SAMPLES
+
+SLOTS = {
+    "lib": "libcufft.so.10",
+    "other": "libcurand.so.10",
+    "module": "ext",
+    "symbol": "f",
+    "tag": "V2",
+    "n": "126",
+    "m": "9.3",
+    "triple": "8, 0, 1",
+    "built": "8, 3, 2",
+    "text": "Win32",
+}
+
+
+def wrapped(text, width):
+    lines = text.split("\n")
+    return [line[at : at + width] for line in lines for at in range(0, len(line), width)]
+
+
+def boxed(text):
+    rows = (row for line in text.split("\n") for row in textwrap.wrap(line, 60))
+    return "\n".join(f"│ {row:60} │" for row in rows)
+
+
+PASTES = {
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "utf-16 without a mark": lambda text: text.encode("utf-16-be"),
+    "utf-8 mark": lambda text: text.encode("utf-8-sig"),
+    "code page": lambda text: text.encode("cp850"),
+    "colour": lambda text: text.replace(": ", "\x1b[0m: \x1b[1;31m"),
+    "curly": lambda text: text.replace("'", "\u2019").replace('"', "\u201d"),
+    "markdown": lambda text: textwrap.indent(text.replace("_", "\\_"), "> "),
+    "html": html.escape,
+    "json": lambda text: json.dumps({"log": text}),
+    "wrapped": lambda text: "\n".join(wrapped(text, 80)),
+    "ranks": lambda text: "\n".join(f"web-1  | [rank3]: {row}" for row in wrapped(text, 47)),
+    "box": boxed,
+}
+
+
+def gist(log):
+    return [(f.severity, f.suspects, f.libraries, f.summary) for f in triage(log).findings]
+
+
+@pytest.mark.parametrize(("log", "code", "libraries"), SAMPLES)
+def test_one_fault_is_one_finding_beside_noise(log, code, libraries):
+    first, *rest = triage(f"{NOISE}\n{log}").findings
+    assert (first.severity, first.code, first.libraries) == ("error", code, libraries)
+    assert [finding.code for finding in rest] == ["harmless", "harmless"]
+
+
+@pytest.mark.parametrize("paste", PASTES)
+def test_a_damaged_paste_reads_as_the_clean_one(paste):
+    for log, _, _ in SAMPLES:
+        assert gist(PASTES[paste](log)) == gist(log), log
+
+
+def test_every_template_is_recognised_and_has_known_suspects():
+    for message in MESSAGES:
+        text = message.template.fill(SLOTS) + " "
+        (hit,) = scanning.scan(text, [message])
+        assert 1 <= len(hit.cause.suspects) <= 3, text
+        assert set(hit.cause.suspects) <= {*CODES, "harmless"}, text
+
+
+@pytest.mark.parametrize(
+    ("words", "encoding"),
+    [("找不到指定的模块。", "gbk"), ("指定されたモジュールが見つかりません。", "cp932")],
+)
+def test_windows_words_choose_the_code_page(words, encoding):
+    (finding,) = triage(f"ImportError: DLL load failed: {words}".encode(encoding)).findings
+    assert "Windows could not find" in finding.summary
+
+
+def test_noise_alone_is_harmless_and_unknown_text_is_nothing():
+    assert {finding.code for finding in triage(NOISE).findings} == {"harmless"}
+    assert triage("Epoch 1/10, loss 0.3").findings == []
+    assert not triage(f"ImportError: libnvinfer.so.8: {ABSENT}").ok
+
+
+def test_a_message_across_two_blocks_is_whole():
+    for shift in range(0, 90, 7):
+        padding = "x " * ((scanning.BLOCK - shift) // 2)
+        assert triage(f"{padding}libcublas.so.12: {ABSENT}").findings[0].libraries == [
+            "libcublas.so.12"
+        ]
+
+
+def test_a_trace_shows_the_stray_part_of_cudnn_and_ignores_probes():
+    answer = triage(
+        "  7:\tcalling init: /env/lib/libcudnn.so.9\n  7:\tcalling init: /lib/libcudnn_ops.so.9\n"
+        "  7:\t/bin/python: error: symbol lookup error: undefined symbol: omp_x (fatal)\n"
+    )
+    assert [(f.code, f.paths) for f in answer.findings] == [
+        ("mixed-family", ["/lib/libcudnn_ops.so.9"])
+    ]
+
+
+@pytest.mark.parametrize(
+    ("listing", "codes"),
+    [
+        ("tensorflow  2.10.0  pypi_0  pypi\ncudatoolkit  10.2.89  hfd86e86_1", ["wrong-major"]),
+        ("tensorflow==2.13.0\nnvidia-cudnn-cu11==8.5.0.96", ["too-old"]),
+        ("onnxruntime   1.19.0\nonnxruntime-gpu   1.19.0", ["overwritten"]),
+        ("tensorflow   2.15.0\ntensorflow-intel   2.15.0", ["unsupported-build"]),
+        ("tensorflow   2.18.0\nnvidia-cudnn-cu12   9.3.0.75", []),
+    ],
+)
+def test_package_lists_meet_the_version_tables(listing, codes):
+    assert [finding.code for finding in triage(listing).findings] == codes
+
+
+def test_log_text_stays_text_in_markdown():
+    reply = markdown_reply(triage('[WinError 126] Error loading "<img src=x>```@a\x07.dll"'))
+    assert "\x07" not in reply
+    assert "````text" in reply
+    assert "`<img` `src=x>'''@a\\x07.dll`" in reply
+
+
+PIECES = st.sampled_from([m.template.fill(SLOTS) for m in MESSAGES]) | st.text(max_size=9)
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(st.binary() | st.lists(PIECES, max_size=6).map("".join))
+def test_no_input_raises_anything_else(log):
+    with suppress(LdscopeError):
+        answer = triage(log)
+        assert all(finding.code == finding.suspects[0] for finding in answer.findings)
+        assert markdown_reply(answer).replace("\n", "").isprintable()

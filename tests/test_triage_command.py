@@ -1,0 +1,62 @@
+"""The triage command: its inputs, its errors, and settling against a machine."""
+
+import json
+import os
+
+import pytest
+from click.testing import CliRunner
+
+from ldscope.api.triage import triage
+from ldscope.cli.triage import triage as command
+from ldscope.errors import LdscopeError
+from ldscope.machine.log_files import LARGEST_LOG
+from tests.fixtures import mini_tensorflow as mini
+from tests.fixtures.logs import ABSENT, NOISE, OLD_CUDNN
+
+
+def run(*arguments, log=None):
+    result = CliRunner().invoke(
+        command, arguments, input=log, standalone_mode=False, catch_exceptions=False
+    )
+    return result.return_value, result.stdout
+
+
+def test_standard_input_and_the_exit_status():
+    status, text = run(log=OLD_CUDNN)
+    assert (status, "cannot tell" in text, "ldscope check" in text) == (1, True, True)
+    assert run(log=NOISE)[0] == 0
+    assert "No known" in run(log="")[1]
+
+
+def test_a_folder_is_grouped_by_cause(tmp_path):
+    for name, log in {"a": "Bus error", "b": OLD_CUDNN, "c": OLD_CUDNN, "d": "\x7fELF"}.items():
+        (tmp_path / name).write_text(log)
+    answer = json.loads(run(str(tmp_path), "--json")[1])
+    groups = [(finding["code"], len(finding["logs"])) for finding in answer["findings"]]
+    assert groups == [("shadowed", 2), ("damaged", 1)]
+    assert len(answer["skipped"]) == 1
+
+
+def test_what_cannot_be_read_is_a_clear_error(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    (tmp_path / "junk").write_bytes(bytes(range(256)) * 9)
+    (tmp_path / "huge").touch()
+    os.truncate(tmp_path / "huge", LARGEST_LOG + 1)
+    words = {"pipe": "regular file", "junk": "not text", "huge": "128 MiB", "gone": "No such"}
+    for name, expected in words.items():
+        with pytest.raises(LdscopeError, match=expected):
+            triage(tmp_path / name)
+
+
+def test_a_machine_confirms_one_fault_and_rules_out_another(environment):
+    mini.wheel_like(environment)
+    old = mini.cudnn(environment.root / "old", "9.1.0")
+    answer = triage(
+        f"{OLD_CUDNN}\nlibcuda.so.1: {ABSENT}",
+        python=environment.python,
+        env={"LD_LIBRARY_PATH": f"{environment.driver}:{old.parent}"},
+    )
+    cudnn, driver = answer.findings
+    assert (cudnn.settled, cudnn.suspects) == ("confirmed", ["shadowed"])
+    assert cudnn.fixes[0].tested == "loaded"
+    assert driver.settled == "ruled-out"

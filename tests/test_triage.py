@@ -98,6 +98,17 @@ def test_noise_alone_is_harmless_and_unknown_text_is_nothing():
     assert not triage(f"ImportError: libnvinfer.so.8: {ABSENT}").ok
 
 
+def test_noise_does_not_excuse_an_unknown_error():
+    answer = triage(f"{NOISE}\nRuntimeError: the flux ran out")
+    assert "does not know: RuntimeError: the flux ran out" in markdown_reply(answer)
+    assert answer.next_command == "ldscope check"
+
+
+def test_the_next_command_names_the_framework_that_failed():
+    log = f"{NOISE}\nImportError: /env/torch/lib/libshm.so: file too short"
+    assert triage(log).next_command == "ldscope check torch"
+
+
 def test_a_message_across_two_blocks_is_whole():
     for shift in range(0, 90, 7):
         padding = "x " * ((scanning.BLOCK - shift) // 2)

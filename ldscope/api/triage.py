@@ -7,14 +7,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ldscope.api.results import Answer
-from ldscope.diagnosis.finding import NOTE, SEVERITIES, Evidence, Finding
+from ldscope.diagnosis.finding import ERROR, NOTE, SEVERITIES, Evidence, Finding
 from ldscope.errors import LdscopeError
 from ldscope.logs.decoding import decode
 from ldscope.logs.reading import Fault, Reading, read_log
 from ldscope.machine.log_files import log_files, read_file, refuse_if_large
 from ldscope.nvidia.names import parse_name
-
-CHECKABLE = ("tensorflow", "torch", "jax", "onnxruntime", "ctranslate2", "cupy", "mxnet")
 
 
 @dataclass(frozen=True)
@@ -36,6 +34,8 @@ class LogInfo:
     versions: dict[str, str]
     loaded: list[str]
     """The GPU libraries that an LD_DEBUG trace shows."""
+    unexplained: str | None
+    """An exception in a log that has no error finding."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,7 +57,10 @@ def triage(*logs: object, **options: Any) -> TriageAnswer:
     readings = [(name, read_log(text)) for name, text in _texts(sources, skipped)]
     if not readings:
         raise LdscopeError("usage", "; ".join(["there is no log to read", *skipped[:3]]))
-    infos = [LogInfo(name, r.frameworks, r.system, r.versions, r.loaded) for name, r in readings]
+    infos = [
+        LogInfo(name, r.frameworks, r.system, r.versions, r.loaded, r.unexplained)
+        for name, r in readings
+    ]
     findings = _by_cause(readings)
     answer = TriageAnswer([], [], findings, None, infos, skipped, _next_command(findings, infos))
     if options.get("python") is None and options.get("from_report") is None:
@@ -122,19 +125,20 @@ def _by_cause(readings: Sequence[tuple[str, Reading]]) -> list[TriageFinding]:
 
 
 def _next_command(findings: Sequence[TriageFinding], logs: Sequence[LogInfo]) -> str | None:
-    if not findings:
-        return "ldscope check"
-    if findings[0].severity == NOTE:
-        return None
+    if not findings or findings[0].severity == NOTE:
+        return None if findings and not any(log.unexplained for log in logs) else "ldscope check"
     frameworks = next(log.frameworks for log in logs if log.name == findings[0].logs[0])
+    if frameworks[1:]:
+        said = " ".join(row.text for row in findings[0].evidence).lower()
+        frameworks = [name for name in frameworks if name in said]
     # Only fixed words go into the command: it will be pasted into a shell.
-    return " ".join(["ldscope check", *[name for name in frameworks if name in CHECKABLE][:1]])
+    return " ".join(["ldscope check", *frameworks])
 
 
 def _is_same_fault(told: TriageFinding, found: Finding) -> bool:
     if {name.lower() for name in told.libraries} & {name.lower() for name in found.libraries}:
         return True
-    if found.code not in told.suspects:
+    if found.code not in told.suspects or found.severity not in (ERROR, told.severity):
         return False
     named = [parse_name(name).family for name in told.libraries]
     if told.family:
@@ -162,8 +166,11 @@ def _settle(told: TriageFinding, machine: Answer) -> TriageFinding:
     asked = [library for library in machine.libraries if library.name in told.libraries]
     is_covered = asked and {library.name for library in asked} == set(told.libraries)
     if is_covered and all(library.verdict == "ok" for library in asked):
-        settled, words = "ruled-out", "these libraries are sound here, so the log is from another "
-        words += "environment, or from a process with other variables or other imports"
+        settled = "ruled-out"
+        words = (
+            "these libraries are sound here, so the log is from another environment, or from a "
+            "process with other variables or other imports"
+        )
     else:
         settled, words = "open", "the check found nothing that explains this message"
     return replace(told, settled=settled, evidence=[*told.evidence, Evidence("machine", words)])

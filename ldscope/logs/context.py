@@ -41,6 +41,7 @@ ROW = re.compile(
 )
 INSTALLED = re.compile(r"Successfully installed ((?:[\w.+-]{1,80}\d\w{0,9}\s){1,400})")
 INSTALLED_ONE = re.compile(rf"({PACKAGE})-({VERSION})", re.IGNORECASE)
+EXCEPTION = re.compile(r"\n([\w.]{0,80}(?:Error|Exception): [^\n]{1,200})")
 STATED = {
     "python": re.compile(r"/python([23]\.\d{1,2})/"),
     "driver": re.compile(r"Driver Version: (\d{3}\.[\d.]{1,8})"),
@@ -73,6 +74,11 @@ def packages(text: str) -> dict[str, str]:
         words = (INSTALLED_ONE.fullmatch(word) for word in line[1].split())
         found.update((match[1], match[2]) for match in words if match)
     return {name.lower().replace("_", "-"): version for name, version in found.items()}
+
+
+def first_exception(text: str) -> str | None:
+    match = EXCEPTION.search(text)
+    return match[1] if match else None
 
 
 def stated_versions(text: str) -> dict[str, str]:

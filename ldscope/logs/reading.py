@@ -68,6 +68,7 @@ class Reading:
     versions: dict[str, str]
     loaded: list[str]
     faults: list[Fault]
+    unexplained: str | None
 
 
 def read_log(pasted: str) -> Reading:
@@ -86,7 +87,9 @@ def read_log(pasted: str) -> Reading:
     for fault in faults:
         _add_remarks(fault, frameworks)
     versions = {**context.stated_versions(text), **packages}
-    return Reading(frameworks, system, versions, ld_debug.loaded_paths(hits), faults)
+    has_error = any(fault.cause.severity == ERROR for fault in faults)
+    unexplained = None if has_error else context.first_exception(text)
+    return Reading(frameworks, system, versions, ld_debug.loaded_paths(hits), faults, unexplained)
 
 
 def _rank(cause: Cause) -> tuple[int, bool, int]:

@@ -13,6 +13,7 @@ from ldscope.render.page import Page, count, printable
 
 NOTHING = "No known library-loading message was recognised. That does not show that all is well."
 ONLY_NOISE = "Every message that was recognised is harmless."
+NOT_EXPLAINED = "They do not explain this error, which ldscope does not know:"
 CANNOT_TELL = "The log alone cannot tell which; likeliest first:"
 NEXT = "Next, in the environment that fails:"
 MOST_NAMES = 5
@@ -39,7 +40,8 @@ def _verdict(answer: TriageAnswer) -> str:
     if not answer.findings:
         return NOTHING
     if answer.findings[0].severity == NOTE:
-        return ONLY_NOISE
+        error = next((log.unexplained for log in answer.logs if log.unexplained), None)
+        return f"{ONLY_NOISE} {NOT_EXPLAINED} {error}" if error else ONLY_NOISE
     with_findings = {name for finding in answer.findings for name in finding.logs}
     silent = sum(log.name not in with_findings for log in answer.logs)
     return f"Nothing was recognised in {count(silent, 'log')}." if silent else ""
@@ -108,7 +110,7 @@ def markdown_reply(answer: TriageAnswer) -> str:
             blocks += _block([*fix.paste, *fix.code, *(f"import {n}" for n in fix.import_order)])
         if is_many:
             blocks.append(_prose(f"In {_where(finding, False)}"))
-    blocks += [*_block(f"skipped: {reason}" for reason in answer.skipped), _verdict(answer)]
+    blocks += [*_block(f"skipped: {reason}" for reason in answer.skipped), _prose(_verdict(answer))]
     if answer.next_command:
         blocks += [NEXT, *_block([answer.next_command])]
     return "\n\n".join(filter(None, blocks)) + "\n"

@@ -14,6 +14,13 @@ SYSTEM_FOLDERS = ("/lib", "/usr/lib", "/nix/store/", "/gnu/store/")
 CPU_VARIABLES = ("GLIBC_TUNABLES", "LD_HWCAP_MASK")
 NOWHERE = "/nonexistent-ldscope"
 TOOL_SECONDS = 20.0
+# These make glibc's loader search for a name that does not exist, and say where it looked.
+SETTINGS_VARIABLES = {
+    "LD_DEBUG": "libs",
+    "LD_PRELOAD": "no-such-library-ldscope",
+    "LD_LIBRARY_PATH": f"{NOWHERE}/$LIB/-/$PLATFORM/-",
+}
+MUSL_NOT_FOUND = re.compile(r"Error loading shared library (.*): No such file or directory \(.*")
 
 
 def _run(command: Sequence[str], variables: Mapping[str, str]) -> tuple[list[str], int | None]:
@@ -57,7 +64,7 @@ class LiveHost:
         program = libc if machine.files.is_file(libc) else machine.python.executable
         return machine.files.remember(
             ("loader settings", loader, *chosen.items()),
-            lambda: _ask_for_settings(loader, program, chosen),
+            lambda: read_settings(_run([loader, "--list", program], chosen | SETTINGS_VARIABLES)[0]),
         )
 
     def rpm_owner(self, path: str) -> tuple[str, str] | None:
@@ -69,14 +76,24 @@ class LiveHost:
     def trace_program(self, machine: Machine, loader: str, program: str) -> Reply:
         if not _is_trusted(machine, loader):
             raise ProbeUnavailable("the program names a loader that is not the system's")
-        variables = {**machine.variables, "LD_TRACE_LOADED_OBJECTS": "1", "LD_WARN": "1"}
-        lines, exit_code = _run([loader, program], variables)
+        # A loader that does not know the request would run the program instead.
+        binary = machine.files.binary(loader)
+        if binary.exports("_rtld_global"):
+            variables = {**machine.variables, "LD_TRACE_LOADED_OBJECTS": "1", "LD_WARN": "1"}
+            lines, exit_code = _run([loader, program], variables)
+        elif "ld-musl" in loader and binary.exports("__libc_start_main"):
+            lines, exit_code = _run([loader, "--list", program], machine.variables)
+        else:
+            raise ProbeUnavailable("the program's loader is neither glibc's nor musl's")
         paths, errors = {}, []
         for line in lines:
             if match := re.fullmatch(r"\t(?:(.*?) => )?(.*) \(0x[0-9a-f]+\)", line):
                 paths[match[1] or match[2]] = match[2]
             elif match := re.fullmatch(r"\t(.*) => not found", line):
                 paths[match[1]] = ""
+            elif match := MUSL_NOT_FOUND.fullmatch(line):
+                paths[match[1]] = ""
+                errors.append(line)
             elif "no version information" not in line and not line.startswith(("ERROR:", "\t")):
                 errors.append(line)
         if exit_code is None or exit_code < 0:
@@ -84,19 +101,8 @@ class LiveHost:
         return Reply("failed" if errors else "ok", "\n".join(errors[:4]) or None, paths=paths)
 
 
-def _ask_for_settings(
-    loader: str, program: str, variables: Mapping[str, str]
-) -> LoaderSettings | None:
-    """Makes the loader search for a name that does not exist, and reads where it looked."""
-    lines, _ = _run(
-        [loader, "--list", program],
-        {
-            **variables,
-            "LD_DEBUG": "libs",
-            "LD_PRELOAD": "no-such-library-ldscope",
-            "LD_LIBRARY_PATH": f"{NOWHERE}/$LIB/-/$PLATFORM/-",
-        },
-    )
+def read_settings(lines: Sequence[str]) -> LoaderSettings | None:
+    """From what the loader prints under SETTINGS_VARIABLES."""
     lists: dict[str, list[str]] = {}
     for line in lines:
         if match := re.search(r"search path=(.*?)\t+\((.*)\)", line):

@@ -42,7 +42,8 @@ def confirm(
                     for lookup in reversed(dependencies)
                     if (lookup.name, lookup.path) not in seen and lookup.module not in spared
                 }
-                alone = [lookup for lookup in dependencies if lookup in unseen.values()]
+                firsts = set(unseen.values())
+                alone = [lookup for lookup in dependencies if lookup in firsts]
                 _confirm_alone(process, event, alone, earlier, questions, result)
             seen.update((k.name, k.path) for k in event.lookups if k in result.observed)
         if reply.status == "ok":

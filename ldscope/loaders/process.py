@@ -147,6 +147,21 @@ def breadth_first(roots: Iterable[Module]) -> list[Module]:
     return order
 
 
+def with_dependents(modules: Iterable[Module], among: Sequence[Module]) -> set[Module]:
+    """`modules`, and each of `among` that needs one of them, however indirectly."""
+    users: dict[Module, list[Module]] = {}
+    for user in among:
+        for dependency in user.dependencies:
+            users.setdefault(dependency, []).append(user)
+    found = set(modules)
+    waiting = list(found)
+    while waiting:
+        new = set(users.get(waiting.pop(), ())) - found
+        found |= new
+        waiting += new
+    return found
+
+
 class Process(ABC):
     """A simulated process. It has state because the real one has."""
 

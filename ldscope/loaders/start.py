@@ -11,6 +11,10 @@ def start_process(machine: Machine, program: str) -> Process:
     binary = machine.files.binary(program)
     if binary.defect:
         raise LdscopeError("bad-target", f"{program} is {binary.defect.value}")
+    if binary.format == "macho":
+        from ldscope.loaders.dyld.process import DyldProcess
+
+        return DyldProcess(machine, program, binary)
     if machine.python.windows:
         from ldscope.formats.pe import Pe
         from ldscope.loaders.windows.process import WindowsProcess
@@ -26,9 +30,11 @@ def start_process(machine: Machine, program: str) -> Process:
         raise LdscopeError("unsupported", f"{program} is not a Linux program")
     if binary.interpreter is None:
         raise LdscopeError("bad-target", f"{program} is linked statically: it loads no library")
-    if "ld-musl" in binary.interpreter:
-        raise LdscopeError("unsupported", f"{program} uses musl, whose loader is not modelled")
     if not machine.files.is_file(binary.interpreter):
         message = f"{program} cannot start: its loader {binary.interpreter} does not exist"
         raise LdscopeError("bad-target", message)
+    if "ld-musl" in binary.interpreter:
+        from ldscope.loaders.musl.process import MuslProcess
+
+        return MuslProcess(machine, program, binary, binary.interpreter)
     return GlibcProcess(machine, program, binary, binary.interpreter)

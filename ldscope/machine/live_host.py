@@ -64,7 +64,9 @@ class LiveHost:
         program = libc if machine.files.is_file(libc) else machine.python.executable
         return machine.files.remember(
             ("loader settings", loader, *chosen.items()),
-            lambda: read_settings(_run([loader, "--list", program], chosen | SETTINGS_VARIABLES)[0]),
+            lambda: read_settings(
+                _run([loader, "--list", program], chosen | SETTINGS_VARIABLES)[0]
+            ),
         )
 
     def rpm_owner(self, path: str) -> tuple[str, str] | None:

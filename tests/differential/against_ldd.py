@@ -17,7 +17,9 @@ def linked_programs():
     paths = sorted({os.path.realpath(path) for f in folders for path in Path(f).iterdir()})
     with this_machine() as machine:
         files, loader = machine.files, system_glibc().path
-        return [p for p in paths if files.same(getattr(files.binary(p), "interpreter", None), loader)]
+        return [
+            p for p in paths if files.same(getattr(files.binary(p), "interpreter", None), loader)
+        ]
 
 
 def compare_with_ldd(program):

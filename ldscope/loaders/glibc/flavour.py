@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ldscope.formats.binary import Binary
 from ldscope.formats.elf.file import Elf
 from ldscope.machine.machine import LoaderSettings, Machine
 from ldscope.nvidia.versions import Number, parse_number
@@ -39,11 +40,24 @@ def read_flavour(machine: Machine, loader: str, program: Elf) -> Flavour:
     texts = files.remember(("loader texts", binary), read_texts)
     return Flavour(
         parse_number(texts.partition("release version ")[2])[:2],
-        asked or _usual_settings(machine, program),
+        asked or _built_in_settings(binary, program) or _usual_settings(machine, program),
         asked is None,
         "position-independent" in texts or not texts,
         "past end of file" in texts,
     )
+
+
+def _built_in_settings(loader: Binary, program: Elf) -> LoaderSettings | None:
+    """The default folders are the only library folders that ld.so spells with a final slash."""
+    found = [
+        text[:-1] for text in loader.strings(r"(?:/[\w.+-]+)*/lib[\w.+/-]*/") if text[:1] == "/"
+    ]
+    if not found:
+        return None
+    # The strings come sorted. Builds put the most specific first, and /lib before /usr/lib.
+    folders = sorted(found, key=lambda f: (f.removeprefix("/usr") == "/lib", f.startswith("/usr/")))
+    lib_token = folders[0][folders[0].rindex("/lib") + 1 :]
+    return LoaderSettings(tuple(folders), (), lib_token, TRIPLETS.get(program.cpu, program.cpu))
 
 
 def _usual_settings(machine: Machine, program: Elf) -> LoaderSettings:

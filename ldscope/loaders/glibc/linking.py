@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ldscope.formats.binary import Import
+from ldscope.formats.elf.file import Elf
+from ldscope.loaders.elf_search import elf
 from ldscope.loaders.glibc.binding import first_provider, missing_versions, unresolved
 from ldscope.loaders.glibc.flavour import Flavour
-from ldscope.loaders.glibc.search import elf
 from ldscope.loaders.process import Failure, Lookup, Module, Opening, Reason
 from ldscope.machine.machine import Machine
 
@@ -46,8 +47,18 @@ class Linker:
                 needs[lookup.requester][lookup.name] = lookup
         found = [f for module in opening.modules for f in self._versions(module, needs[module])]
         lacking_versions = {failure.lookup for failure in found}
+        # Everything that one call maps has the same scope.
+        scope = tuple(map(elf, opening.modules[0].scope)) if opening.modules else ()
+        unresolved_of: dict[Elf, list[tuple[Import, bool]]] = self._machine.files.remember(
+            ("unresolved", scope), dict
+        )
         for module in dependencies_first(opening.modules):
-            for failure in self._symbols(module, needs[module], lazy):
+            if (binary := elf(module)) not in unresolved_of:
+                unresolved_of[binary] = unresolved(binary, scope)
+            for failure in (
+                *self._symbols(module, needs[module], unresolved_of[binary], lazy),
+                *self._assertions(module, needs[module], scope, lazy),
+            ):
                 # With a library missing, only a symbol tied to one that is there means anything.
                 is_certain = not opening.failures or (failure.lookup and failure.lookup.module)
                 if is_certain and failure.lookup not in lacking_versions:
@@ -63,21 +74,20 @@ class Linker:
                 text += f" (required by {module.path})"
                 yield Failure(Reason.VERSION, text, lookup, module, wanted)
 
-    def _symbols(self, module: Module, needs: dict[str, Lookup], lazy: bool) -> Iterator[Failure]:
-        binary, scope = elf(module), tuple(map(elf, module.scope))
-        lazy = lazy and not binary.binds_now and not self._machine.variable("LD_BIND_NOW")
+    def _is_lazy(self, module: Module, lazy: bool) -> bool:
+        return lazy and not elf(module).binds_now and not self._machine.variable("LD_BIND_NOW")
+
+    def _symbols(
+        self, module: Module, needs: dict[str, Lookup], unmet: list[tuple[Import, bool]], lazy: bool
+    ) -> Iterator[Failure]:
+        lazy = self._is_lazy(module, lazy)
         by_library: dict[str | None, list[Import]] = {}
-        key = ("unresolved", binary, scope)
-        for wanted, can_wait in self._machine.files.remember(
-            key, lambda: unresolved(binary, scope)
-        ):
+        for wanted, can_wait in unmet:
             if not (lazy and can_wait):
                 by_library.setdefault(wanted.library, []).append(wanted)
         for library, missing in by_library.items():
             text = self._undefined(module, missing[0])
             yield Failure(Reason.SYMBOL, text, needs.get(library or ""), module, tuple(missing))
-        if self._flavour.is_at_least(2, 18) and not self._flavour.is_at_least(2, 41):
-            yield from self._assertions(module, needs, lazy)
 
     def _undefined(self, module: Module, wanted: Import) -> str:
         if wanted.version is None:
@@ -90,10 +100,12 @@ class Linker:
         )
 
     def _assertions(
-        self, module: Module, needs: dict[str, Lookup], lazy: bool
+        self, module: Module, needs: dict[str, Lookup], scope: Sequence[Elf], lazy: bool
     ) -> Iterator[Failure]:
         """A versioned reference met by the named library, if that has no versions at all."""
-        binary, scope = elf(module), tuple(map(elf, module.scope))
+        if not self._flavour.is_at_least(2, 18) or self._flavour.is_at_least(2, 41):
+            return
+        binary, lazy = elf(module), self._is_lazy(module, lazy)
         for library in dict.fromkeys(need.library for need in binary.version_needs.values()):
             lookup = needs.get(library)
             if not lookup or not lookup.module or elf(lookup.module).has_symbol_versions:

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import re
 
+from ldscope.loaders.elf_search import Folders
 from ldscope.loaders.process import Module
 from ldscope.machine.machine import LoaderSettings, Machine
 
 TOKEN = re.compile(r"\$(?:(ORIGIN|LIB|PLATFORM)(?![A-Za-z0-9_])|\{(ORIGIN|LIB|PLATFORM)\})")
-
-Folders = list[tuple[int, str]]
-"""Each with its position in the list as written, from 1."""
 
 
 def split_variable(value: str | None) -> list[str]:

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ldscope.loaders.glibc.search import Searcher, elf
+from ldscope.loaders.elf_search import elf
+from ldscope.loaders.glibc.search import Searcher
 from ldscope.loaders.process import Lookup, Module, Opening
 from ldscope.machine.probe_steps import ProbeUnavailable, StandIn
+
+# Stand-ins nest, and are hashed and written recursively. Real frameworks stay under ten.
+DEEPEST_MIRROR = 50
 
 
 class StandIns:
@@ -29,25 +33,37 @@ class StandIns:
 
     def _libraries_above(self, module: Module) -> list[Module]:
         """The probe runs in the real executable, so that needs no stand-in."""
-        return [holder for holder in module.lineage() if holder is not self._executable]
+        return [
+            holder for holder in self._searcher.holders.of(module) if holder is not self._executable
+        ]
 
     def caller(self, module: Module) -> StandIn:
         return self._like(module, (), self._libraries_above(module))
 
     def mirror(self, module: Module, opening: Opening, spared: frozenset[Module]) -> StandIn:
         """A framework's huge binaries as empty ones, which ask for the same outside libraries."""
-        needed: list[str | StandIn] = []
+        needs: dict[Module | None, list[Lookup]] = {}
         for lookup in opening.lookups:
-            if lookup.linked and lookup.requester is module:
+            if lookup.linked:
+                needs.setdefault(lookup.requester, []).append(lookup)
+
+        def mirrored(module: Module, depth: int) -> StandIn:
+            if depth > DEEPEST_MIRROR:
+                raise ProbeUnavailable(f"the libraries are nested over {DEEPEST_MIRROR} deep")
+            needed: list[str | StandIn] = []
+            for lookup in needs.get(module, ()):
                 if lookup.module not in spared:
                     needed.append(self._searcher.lists.expand(lookup.name, module))
                 elif lookup.module and not lookup.is_reuse:
-                    needed.append(self.mirror(lookup.module, opening, spared))
-        return self._like(module, needed, [module])
+                    needed.append(mirrored(lookup.module, depth + 1))
+            return self._like(module, needed, [module])
+
+        return mirrored(module, 0)
 
     def needing(self, lookup: Lookup, requester: Module) -> StandIn:
         """The chain of objects down to one dependency, with all their other needs left out."""
         name = self._searcher.lists.expand(lookup.name, requester)
         stand_in = self._like(requester, [name], [requester])
-        inherited = self._tag(self._libraries_above(requester)[1:], "rpath")
+        above = self._libraries_above(requester.parent) if requester.parent else []
+        inherited = self._tag(above, "rpath")
         return StandIn((stand_in,), inherited) if inherited else stand_in

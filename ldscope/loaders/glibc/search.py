@@ -2,28 +2,24 @@
 
 from __future__ import annotations
 
-from typing import cast
-
-from ldscope.formats.elf.file import Elf
+from ldscope.loaders.elf_search import (
+    NO_SUCH_FILE,
+    Folders,
+    RpathHolders,
+    elf,
+    inherited_note,
+    open_error,
+    why_not_opened,
+)
 from ldscope.loaders.glibc.cache import Cache
 from ldscope.loaders.glibc.candidates import WRONG_CLASS, judge
 from ldscope.loaders.glibc.flavour import Flavour
-from ldscope.loaders.glibc.path_lists import Folders, PathLists
+from ldscope.loaders.glibc.path_lists import PathLists
 from ldscope.loaders.process import BY_PATH, Lookup, Module, Outcome, Step
 from ldscope.machine.disk import Kind
 from ldscope.machine.machine import Machine
 
 CACHE = "ld.so.cache"
-ERRORS_BY_PATH = {
-    Kind.LOOP: "Too many levels of symbolic links",
-    Kind.DENIED: "Permission denied",
-    Kind.NOT_A_FOLDER: "Not a directory",
-}
-NO_SUCH_FILE = "No such file or directory"
-
-
-def elf(module: Module) -> Elf:
-    return cast(Elf, module.binary)
 
 
 class Searcher:
@@ -34,10 +30,7 @@ class Searcher:
         self._subfolders: dict[str, list[str]] = {}
         self.lists = PathLists(machine, flavour.settings, executable)
         self.cache = Cache(machine, elf(executable), flavour.settings)
-
-    def rpath_holders(self, requester: Module) -> list[Module]:
-        lineage = dict.fromkeys([*requester.lineage(), self._executable])
-        return [module for module in lineage if elf(module).rpath]
+        self.holders = RpathHolders(lambda module: self.lists.of_tag(module, "rpath"))
 
     def search(self, lookup: Lookup, requester: Module) -> None:
         """Fills in the lookup's steps, path and rule. It goes past the winner, for the losers."""
@@ -45,10 +38,12 @@ class Searcher:
             path = self.lists.expand(lookup.name, requester)
             lookup.steps.append(self._try(lookup, BY_PATH, None, path))
             return
-        holders = self.rpath_holders(requester)
+        holders = list(
+            dict.fromkeys([*self.holders.of(requester), *self.holders.of(self._executable)])
+        )
         if elf(requester).runpath is None:
             for holder in holders:
-                note = "" if holder is requester else f"of {holder.path.rpartition('/')[2]}"
+                note = inherited_note(holder, requester)
                 self._search_list(lookup, "RPATH", self.lists.of_tag(holder, "rpath"), note)
         elif holders:
             note = "the caller has a RUNPATH"
@@ -125,9 +120,7 @@ class Searcher:
     def _try(self, lookup: Lookup, rule: str, folder: str | None, path: str) -> Step:
         node = self._files.node(path)
         if node.identity is None:
-            outcomes = {Kind.LOOP: Outcome.LOOP, Kind.DENIED: Outcome.UNREADABLE}
-            absent = Outcome.DANGLING if node.is_dangling else Outcome.ABSENT
-            return Step(rule, outcomes.get(node.kind, absent), folder, path)
+            return Step(rule, why_not_opened(node), folder, path)
         if lookup.path is not None:
             return Step(rule, Outcome.HIDDEN, folder, path)
         verdict = judge(self._files.binary(path), elf(self._executable), self._flavour)
@@ -142,8 +135,6 @@ class Searcher:
         for step in lookup.steps:
             if step.note.startswith(WRONG_CLASS):
                 return f"{lookup.name}: {step.note}"
-        error, last = NO_SUCH_FILE, lookup.steps[-1]
-        if last.rule == BY_PATH and last.path:
-            kind = Kind.DENIED if last.outcome is Outcome.UNREADABLE else None
-            error = ERRORS_BY_PATH.get(kind or self._files.node(last.path).kind, error)
+        last = lookup.steps[-1]
+        error = open_error(self._files, last) if last.rule == BY_PATH else NO_SUCH_FILE
         return f"{lookup.name}: cannot open shared object file: {error}"

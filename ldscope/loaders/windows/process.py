@@ -19,7 +19,7 @@ from ldscope.loaders.process import (
     Process,
     Reason,
     Step,
-    breadth_first,
+    with_dependents,
 )
 from ldscope.loaders.runtimes import is_host_runtime
 from ldscope.loaders.windows import orders
@@ -58,6 +58,8 @@ class WindowsProcess(Process):
         ntdll = machine.files.binary(self._syntax.join(self.state.system32, "ntdll.dll"))
         self._is_wine = ntdll.exports("wine_get_version")
         self.platform = f"Windows {program.cpu}" + " (Wine)" * self._is_wine
+        self._by_name: dict[str, Module] = {}
+        self._by_identity: dict[object, Module] = {}
         self._orders: dict[Opening, tuple[int, str | None]] = {}
         if settings.is_packaged:
             self.caveats.append(STORE_CAVEAT)
@@ -116,13 +118,16 @@ class WindowsProcess(Process):
         self._map_dependencies(opening)
         if opening.failures:
             self.modules[before:] = self._left_loaded(opening)
+            self._by_name, self._by_identity = {}, {}
+            for module in self.modules:
+                self._index(module)
         return opening
 
     def _left_loaded(self, failed: Opening) -> list[Module]:
         """Windows undoes a failed load. Wine keeps the dependencies that did load."""
         broken = {f.referrer for f in failed.failures if f.reason is not Reason.SYMBOL}
-        sound = (m for m in failed.modules[1:] if broken.isdisjoint(breadth_first([m])))
-        return list(sound) if self._is_wine else []
+        unsound = with_dependents(filter(None, broken), failed.modules)
+        return [m for m in failed.modules[1:] if m not in unsound] if self._is_wine else []
 
     def _is_part_of_windows(self, module: Module) -> bool:
         """Windows' own DLLs are taken to be sound, and are not followed."""
@@ -168,11 +173,9 @@ class WindowsProcess(Process):
             opening.failures.append(Failure(Reason.SYMBOL, text, at, module, tuple(lacked)))
 
     def _loaded(self, name: str) -> Module | None:
-        syntax = self._syntax
-        if syntax.is_absolute(name):
-            identity = self.machine.files.node(name).identity
-            return next((m for m in self.modules if identity and m.identity == identity), None)
-        return next((m for m in self.modules if syntax.name(m.path).lower() == name.lower()), None)
+        if self._syntax.is_absolute(name):
+            return self._by_identity.get(self.machine.files.node(name).identity)
+        return self._by_name.get(name.lower())
 
     def _map(self, name: str, requester: Module, opening: Opening, linked: bool) -> Lookup:
         lookup = Lookup(name, requester, linked)
@@ -215,6 +218,12 @@ class WindowsProcess(Process):
     def _register(self, module: Module, opening: Opening) -> None:
         self.modules.append(module)
         opening.modules.append(module)
+        self._index(module)
+
+    def _index(self, module: Module) -> None:
+        self._by_name.setdefault(self._syntax.name(module.path).lower(), module)
+        if module.identity:
+            self._by_identity.setdefault(module.identity, module)
 
     def _python_flags(self, name: str, before_3_8: int) -> int:
         if self.machine.python.version < (3, 8):

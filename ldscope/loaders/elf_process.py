@@ -1,0 +1,147 @@
+"""What a process under glibc and one under musl have in common."""
+
+from __future__ import annotations
+
+import re
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+
+from ldscope.formats.elf.file import Elf
+from ldscope.loaders.glibc.flags import RTLD_GLOBAL, RTLD_LAZY, RTLD_NOW
+from ldscope.loaders.process import (
+    ALREADY_LOADED,
+    BY_PATH,
+    Failure,
+    Lookup,
+    Module,
+    Observation,
+    Opening,
+    Outcome,
+    Process,
+    Step,
+    breadth_first,
+)
+from ldscope.machine.machine import Machine
+from ldscope.nvidia.names import is_nvidia
+
+
+class ElfProcess(Process):
+    path_variable = "LD_LIBRARY_PATH"
+
+    def __init__(self, machine: Machine, path: str, program: Elf, loader: str) -> None:
+        super().__init__(machine, Module(path, program))
+        self.global_scope: list[Module] = []
+        self._loader = loader
+        self._by_name: dict[str, Module] = {}
+        self._by_identity: dict[object, Module] = {}
+        self.executable.lookup = Lookup(path, None, False, [], path, BY_PATH, self.executable)
+        self.start.lookups.append(self.executable.lookup)
+
+    @abstractmethod
+    def _map(
+        self, name: str, requester: Module, opening: Opening, linked: bool, problems: list[Failure]
+    ) -> Lookup:
+        """Finds one name, and maps its file unless that is there already."""
+
+    @abstractmethod
+    def _system_copy(self, name: str) -> str | None:
+        """The file that a program with no search path of its own gets for a name."""
+
+    def _map_start(self, preloads: Sequence[tuple[str, str]], parent: Module | None) -> None:
+        """Each preload comes with the rule that names it, and inherits from `parent`."""
+        start, roots = self.start, [self.executable]
+        for rule, name in preloads:
+            lookup = self._map(name, self.executable, start, linked=False, problems=start.warnings)
+            if lookup.module:
+                lookup.rule = rule
+                if not lookup.is_reuse:
+                    lookup.module.parent = parent
+                lookup.steps[:] = [
+                    step._replace(rule=rule) if step.rule == BY_PATH else step
+                    for step in lookup.steps
+                ]
+                roots.append(lookup.module)
+        self._map_dependencies(start)
+        self.global_scope = breadth_first(roots)
+        scope = tuple(self.global_scope)
+        for module in self.modules:
+            module.scope = scope
+
+    def _map_call(self, name: str, caller: Module, flags: int) -> tuple[Opening, list[Module]]:
+        """Maps what a dlopen asks for. Also gives its group: the library and all that it needs."""
+        opening = Opening(name, caller, flags)
+        self.history.append(opening)
+        root = self._map(name, caller, opening, linked=False, problems=opening.failures).module
+        self._map_dependencies(opening)
+        return opening, breadth_first([root] if root else [])
+
+    def _end_call(self, opening: Opening, group: list[Module]) -> Opening:
+        if opening.failures:
+            gone = set(opening.modules)
+            self.modules[:] = [module for module in self.modules if module not in gone]
+            self._by_name = {k: m for k, m in self._by_name.items() if m not in gone}
+            self._by_identity = {k: m for k, m in self._by_identity.items() if m not in gone}
+        elif opening.flags & RTLD_GLOBAL:
+            self.global_scope = list(dict.fromkeys([*self.global_scope, *group]))
+        return opening
+
+    def _map_dependencies(self, opening: Opening) -> None:
+        # The list grows as it is walked, which makes the order breadth-first.
+        for module in opening.modules:
+            for name in module.binary.needed:
+                lookup = self._map(name, module, opening, linked=True, problems=opening.failures)
+                if lookup.module:
+                    module.dependencies.append(lookup.module)
+
+    def _reuse(self, lookup: Lookup, known: Module) -> Lookup:
+        lookup.path, lookup.rule, lookup.module = known.path, ALREADY_LOADED, known
+        lookup.steps.append(Step(ALREADY_LOADED, Outcome.WINS, path=known.path))
+        return lookup
+
+    def _register(self, module: Module, opening: Opening, names: Sequence[str | None]) -> None:
+        self.modules.append(module)
+        opening.modules.append(module)
+        if module.identity:
+            self._by_identity[module.identity] = module
+        for name in filter(None, names):
+            self._by_name.setdefault(name, module)
+
+    def import_extension(self, path: str, global_scope: bool = False) -> Opening:
+        return self.open(path, None, RTLD_NOW | (RTLD_GLOBAL if global_scope else 0))
+
+    def open_natively(self, name: str, caller: Module | None, lazy: bool = False) -> Opening:
+        return self.open(name, caller, RTLD_LAZY if lazy else RTLD_NOW)
+
+    def affects_others(self, folder: str, removed: bool) -> list[str]:
+        files = self.machine.files
+        names = [name for name in files.listing(folder).files if re.search(r"\.so\b", name)]
+        names = [name for name in names if not is_nvidia(name)]
+        if not removed:
+            names = [
+                name
+                for name in names
+                if (copy := self._system_copy(name)) and not files.same(copy, f"{folder}/{name}")
+            ]
+        # The ones whose replacement is best known to do harm come first.
+        return sorted(
+            names, key=lambda name: not re.match(r"lib(ssl|tinfo|stdc\+\+)\.so\.\d+$", name)
+        )
+
+    def observe_program(self) -> Mapping[Lookup, Observation]:
+        program = self.machine.files.real(self.executable.path)
+        reply = self.machine.host.trace_program(self.machine, self._loader, program)
+        observed = {}
+        # The listing goes by name, so it cannot tell apart two searches that end differently.
+        ends: dict[str, set[str | None]] = {}
+        for lookup in self.start.lookups[1:]:
+            ends.setdefault(lookup.name, set()).add(lookup.module and lookup.module.path)
+        for lookup in self.start.lookups[1:]:
+            if (path := reply.paths.get(lookup.name)) is not None and len(ends[lookup.name]) == 1:
+                observed[lookup] = Observation("loaded" if path else "not-found", path or None)
+        status = "loaded" if reply.status == "ok" else reply.status
+        if "" in reply.paths.values():
+            status = "failed"
+        observed[self.start.lookups[0]] = Observation(
+            status, program if status == "loaded" else None, reply.error
+        )
+        return observed

@@ -1,0 +1,1 @@
+"""The musl C library's loader, as on Alpine."""

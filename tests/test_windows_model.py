@@ -65,6 +65,16 @@ def test_path_entries_are_literal(world):
     assert world.agreed() == ["126"] * 4 + ["d/a.dll"]
 
 
+@needs_wine
+def test_wine_takes_an_empty_path_entry_for_the_current_folder(world):
+    world.dll("cwd/a.dll")
+    world.do("set", world.at("app"))
+    for value in (world.at("app") + ";", ";" + world.at("app")):
+        world.do("path", value)
+        world.do("open", "a.dll")
+    assert world.agreed() == ["126", "cwd/a.dll"]
+
+
 def test_wrong_bitness_is_skipped_and_junk_is_not(world):
     world.dll("one/a.dll", machine="x86")
     world.dll("one/c.dll", machine="x86")

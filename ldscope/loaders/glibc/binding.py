@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ldscope.formats.binary import Import
 from ldscope.formats.elf.file import Elf
@@ -51,6 +51,16 @@ def unresolved(binary: Elf, scope: Sequence[Elf]) -> list[tuple[Import, bool]]:
         copied = (wanted for wanted in binary.copied_imports() if not wanted.weak)
         found += [(wanted, False) for wanted in copied if first_provider(others, wanted) is None]
     return found
+
+
+def cut_off(binary: Elf, scope: Sequence[Elf], named: Mapping[str, Elf]) -> list[Import]:
+    """Versioned imports, weak ones too, that nothing supplies up to the library that they name."""
+    return [
+        wanted
+        for wanted in binary.imports()
+        if (last := named.get(wanted.library or "")) is not None and last in scope
+        if first_provider(scope[: scope.index(last) + 1], wanted) is None
+    ]
 
 
 def missing_versions(binary: Elf, library: str, provider: Elf) -> list[str]:

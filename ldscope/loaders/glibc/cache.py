@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from ldscope.formats.elf.file import Elf
 from ldscope.formats.ld_cache import CacheEntry, cache_key, parse_ld_cache
-from ldscope.machine.machine import LoaderSettings, Machine
+from ldscope.loaders.glibc.flavour import Flavour
+from ldscope.machine.machine import Machine
 
 CACHE_FILE = "/etc/ld.so.cache"
 ACCEPTED_FLAGS = {"x86-64": (0x303,), "aarch64": (0xA03,), "ppc64": (0x503,)}
 # The folder that each bit of a legacy entry stands for.
 LEGACY_BITS = {0: "sse2", 1: "x86_64", 2: "avx512_1", 48: "i586", 49: "i686", 50: "haswell"}
 LEGACY_BITS |= {51: "xeon_phi", 63: "tls"}
+# Before 2.26, x86_64 was a folder but not a bit.
+NEWER_BITS = 1 << 1
 
 
 class Cache:
-    def __init__(self, machine: Machine, program: Elf, settings: LoaderSettings) -> None:
+    def __init__(self, machine: Machine, program: Elf, flavour: Flavour) -> None:
         accepted = ACCEPTED_FLAGS.get(program.cpu, (1, 3))
 
         def index() -> dict[str, list[CacheEntry]]:
@@ -25,7 +28,8 @@ class Cache:
             return by_name
 
         self._entries = machine.files.remember(("ld.so.cache", accepted), index)
-        self._subfolders = settings.subfolders
+        self._flavour = flavour
+        self._subfolders = flavour.settings.subfolders
         self._syntax = machine.syntax
 
     def paths(self, name: str) -> list[str]:
@@ -40,6 +44,11 @@ class Cache:
         return best + [e.path for e in entries if not e.hwcaps_folder and self._supports(e)]
 
     def _supports(self, entry: CacheEntry) -> bool:
+        if self._flavour.is_at_least(2, 37):
+            # With the legacy folders went the check: such an entry now counts as a plain one.
+            return True
+        if entry.legacy_hwcap & NEWER_BITS and not self._flavour.is_at_least(2, 26):
+            return False
         bits = (
             bit for bit in range(entry.legacy_hwcap.bit_length()) if entry.legacy_hwcap >> bit & 1
         )

@@ -21,6 +21,8 @@ class Flavour:
     settings_are_guessed: bool
     refuses_position_independent_programs: bool
     checks_segment_ends: bool
+    stops_at_named_library: bool
+    """A versioned symbol is sought no further than the library that it was linked against."""
 
     def is_at_least(self, *version: int) -> bool:
         return (self.version or NEWEST) >= version
@@ -38,12 +40,15 @@ def read_flavour(machine: Machine, loader: str, program: Elf) -> Flavour:
         return "\n".join(texts if has_banner else texts + libc.strings(BANNER))
 
     texts = files.remember(("loader texts", binary), read_texts)
+    version = parse_number(texts.partition("release version ")[2])[:2]
     return Flavour(
-        parse_number(texts.partition("release version ")[2])[:2],
+        version,
         asked or _built_in_settings(binary, program) or _usual_settings(machine, program),
         asked is None,
         "position-independent" in texts or not texts,
         "past end of file" in texts,
+        # Gone from 2.30, and earlier from Red Hat's builds.
+        (version or NEWEST) < (2, 30) and bool(binary.strings("with link time reference")),
     )
 
 

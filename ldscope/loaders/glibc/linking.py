@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from ldscope.formats.binary import Import
 from ldscope.formats.elf.file import Elf
 from ldscope.loaders.elf_search import elf
-from ldscope.loaders.glibc.binding import first_provider, missing_versions, unresolved
+from ldscope.loaders.glibc.binding import cut_off, first_provider, missing_versions, unresolved
 from ldscope.loaders.glibc.flavour import Flavour
 from ldscope.loaders.process import Failure, Lookup, Module, Opening, Reason
 from ldscope.machine.machine import Machine
@@ -55,8 +55,13 @@ class Linker:
         for module in dependencies_first(opening.modules):
             if (binary := elf(module)) not in unresolved_of:
                 unresolved_of[binary] = unresolved(binary, scope)
+            unmet = unresolved_of[binary]
+            if self._flavour.stops_at_named_library:
+                named = {name: elf(k.module) for name, k in needs[module].items() if k.module}
+                if late := {*cut_off(binary, scope, named)} - {wanted for wanted, _ in unmet}:
+                    unmet = [*unmet, *(r for r in binary.references().items() if r[0] in late)]
             for failure in (
-                *self._symbols(module, needs[module], unresolved_of[binary], lazy),
+                *self._symbols(module, needs[module], unmet, lazy),
                 *self._assertions(module, needs[module], scope, lazy),
             ):
                 # With a library missing, only a symbol tied to one that is there means anything.
@@ -92,11 +97,12 @@ class Linker:
     def _undefined(self, module: Module, wanted: Import) -> str:
         if wanted.version is None:
             return f"{module.path}: undefined symbol: {wanted.name}"
-        if self._flavour.is_at_least(2, 28):
+        if not self._flavour.stops_at_named_library:
             return f"{module.path}: undefined symbol: {wanted.name}, version {wanted.version}"
+        comma = "" if self._flavour.is_at_least(2, 27) else ","
         return (
-            f"{module.path}: symbol {wanted.name}, version {wanted.version} not defined in file "
-            f"{wanted.library} with link time reference"
+            f"{module.path}: symbol {wanted.name}{comma} version {wanted.version} not defined "
+            f"in file {wanted.library} with link time reference"
         )
 
     def _assertions(

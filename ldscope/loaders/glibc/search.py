@@ -29,7 +29,7 @@ class Searcher:
         self._executable = executable
         self._subfolders: dict[str, list[str]] = {}
         self.lists = PathLists(machine, flavour.settings, executable)
-        self.cache = Cache(machine, elf(executable), flavour.settings)
+        self.cache = Cache(machine, elf(executable), flavour)
         self.holders = RpathHolders(lambda module: self.lists.of_tag(module, "rpath"))
 
     def search(self, lookup: Lookup, requester: Module) -> None:

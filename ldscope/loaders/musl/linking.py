@@ -38,6 +38,13 @@ def _unresolved(module: Module) -> list[Import]:
     return found
 
 
+def deferred_data(module: Module) -> list[Import]:
+    """The data references that a lazy load has left open."""
+    missing = _unresolved(module)
+    references = elf(module).references() if missing else {}
+    return [wanted for wanted in missing if not references.get(wanted)]
+
+
 def relocation_failures(opening: Opening, program: Elf) -> Iterator[Failure]:
     """In load order, except that the program comes last."""
     is_start = opening.caller is None

@@ -8,13 +8,15 @@ from collections.abc import Sequence
 from ldscope.formats.binary import Import
 from ldscope.formats.elf.file import Elf
 from ldscope.loaders.elf_process import ElfProcess
-from ldscope.loaders.musl.linking import first_definition, relocation_failures
+from ldscope.loaders.glibc.flags import RTLD_GLOBAL, RTLD_LAZY
+from ldscope.loaders.musl.linking import deferred_data, first_definition, relocation_failures
 from ldscope.loaders.musl.search import Searcher, split_list
 from ldscope.loaders.process import Failure, Lookup, Module, Opening, Outcome, Reason
 from ldscope.machine.machine import Machine
 from ldscope.machine.probe_steps import Open, ProbeStep, ProbeUnavailable, Reply
 
 OWN_NAMES = re.compile(r"lib(?:c|pthread|rt|m|dl|util|xnet)\.")
+CRASH = "binding it this late kills the process (Segmentation fault)"
 NO_REPLAY = "under musl, ldscope predicts a Python's loads but does not try them"
 
 
@@ -23,6 +25,7 @@ class MuslProcess(ElfProcess):
         super().__init__(machine, path, program, loader)
         self.platform = f"Linux {program.cpu}, musl"
         self._program = program
+        self._deferred: list[tuple[Module, Import]] = []
         self._searcher = Searcher(machine, self.executable, loader)
         self._register(self.executable, self.start, [])
         # The loader is the C library too.
@@ -38,7 +41,20 @@ class MuslProcess(ElfProcess):
         for module in opening.modules:
             module.scope = scope
         opening.failures += list(relocation_failures(opening, self._program))
+        if not opening.failures and flags & RTLD_GLOBAL:
+            opening.failures += self._late_bindings(opening, group)
+        if not opening.failures and flags & RTLD_LAZY:
+            self._deferred += [(m, wanted) for m in opening.modules for wanted in deferred_data(m)]
         return self._end_call(opening, group)
+
+    def _late_bindings(self, opening: Opening, group: list[Module]) -> list[Failure]:
+        """musl writes a deferred address into a table that it has made read-only by then."""
+        texts = (
+            (module, f"{module.path} refers to {wanted.name}, and {CRASH}")
+            for module, wanted in self._deferred
+            if first_definition(group, wanted.name)
+        )
+        return [Failure(Reason.BAD_FILE, text, opening.lookups[0], m) for m, text in texts]
 
     def _map(
         self, name: str, requester: Module, opening: Opening, linked: bool, problems: list[Failure]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ldscope.formats.binary import Binary, Defect
 from ldscope.formats.elf.file import Elf
-from ldscope.formats.sources import lines
+from ldscope.formats.sources import preload_names
 from ldscope.loaders.elf_search import (
     OPEN_ERRORS,
     Folders,
@@ -41,7 +41,8 @@ def _system_folders(machine: Machine, loader: str) -> list[str]:
     path_file = f"{prefix}/etc/{name.partition('.so')[0]}.path"
     if machine.files.node(path_file).identity is None:
         return BUILT_IN_FOLDERS
-    return [folder for line in machine.files.parsed(path_file, lines) for folder in line.split(":")]
+    # The file is laid out as ld.so.preload is, unless a folder's name holds a space or a "#".
+    return machine.files.parsed(path_file, preload_names)
 
 
 def _fault(candidate: Binary, program: Elf) -> str | None:

@@ -28,7 +28,10 @@ class Place(NamedTuple):
 class SearchState:
     """The settings that earlier calls in the process have left."""
 
-    def __init__(self, machine: Machine, settings: WindowsSettings, program: str) -> None:
+    def __init__(
+        self, machine: Machine, settings: WindowsSettings, program: str, is_wine: bool
+    ) -> None:
+        self._is_wine = is_wine
         self._machine = machine
         self._settings = settings
         self.application_folder = machine.syntax.parent(program)
@@ -55,7 +58,11 @@ class SearchState:
             )
         }
         places = []
-        for text in dict.fromkeys(filter(None, self.path.split(";"))):
+        entries = self.path.split(";")
+        # Wine takes an empty entry for the current folder, which shows once that is not searched.
+        if self._is_wine and self.set_folder is not None:
+            entries[:-1] = [text or self._machine.files.cwd for text in entries[:-1]]
+        for text in dict.fromkeys(filter(None, entries)):
             editor = self.path_editors.get(text)
             note = ignored_because or (f"put there by import {editor}" if editor else "")
             places.append(

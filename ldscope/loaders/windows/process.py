@@ -53,10 +53,11 @@ class WindowsProcess(Process):
     def __init__(self, machine: Machine, path: str, program: Pe, settings: WindowsSettings) -> None:
         super().__init__(machine, Module(path, program, machine.files.node(path).identity))
         self._syntax = machine.syntax
-        self.state = orders.SearchState(machine, settings, path)
-        self._searcher = Searcher(machine, settings, self.state.system32, self.executable)
-        ntdll = machine.files.binary(self._syntax.join(self.state.system32, "ntdll.dll"))
+        system32 = self._syntax.join(settings.windows_folder, "System32")
+        ntdll = machine.files.binary(self._syntax.join(system32, "ntdll.dll"))
         self._is_wine = ntdll.exports("wine_get_version")
+        self.state = orders.SearchState(machine, settings, path, self._is_wine)
+        self._searcher = Searcher(machine, settings, system32, self.executable)
         self.platform = f"Windows {program.cpu}" + " (Wine)" * self._is_wine
         self._by_name: dict[str, Module] = {}
         self._by_identity: dict[object, Module] = {}

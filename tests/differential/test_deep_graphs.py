@@ -1,0 +1,54 @@
+"""A cycle of 2,000 libraries: no model may recurse through it, or search a growing list."""
+
+import sys
+
+import pytest
+
+import ldscope
+from ldscope.loaders.start import start_process
+from tests.fixtures import elf_templates as templates
+from tests.fixtures.elf_worlds import World
+from tests.fixtures.machines import this_machine
+from tests.fixtures.pe_worlds import PeWorld
+from tests.fixtures.real_loaders import MUSL, system_glibc
+
+LENGTH = 2000
+LINKS = [(f"n{n:04}", f"n{(n + 1) % LENGTH:04}") for n in range(LENGTH)]
+
+
+def elf_cycle(world):
+    options = {"soname": templates.SONAME, "needs": templates.NEEDS, "rpath": templates.SEARCH_PATH}
+    image = world.library("template", **options).read_bytes()
+    for name, following in LINKS:
+        world.write(f"{name}.so", image)
+        templates.fill(world.root / f"{name}.so", None, [f"{following}.so"], rpath="$ORIGIN")
+    return world.root / "n0000.so"
+
+
+@pytest.mark.parametrize("loader", [system_glibc(), pytest.param(MUSL, marks=MUSL.required())])
+def test_elf_models(tmp_path, loader):
+    world = World(tmp_path, loader=loader)
+    first = elf_cycle(world)
+    world.open(first)
+    assert len(world.agreed().loaded) == LENGTH
+    with this_machine() as machine:
+        opening = start_process(machine, str(tmp_path / "bin/program")).import_extension(str(first))
+    assert len(opening.lookups[-1].steps) <= len(opening.lookups[1].steps)
+
+
+def test_a_whole_answer(world):
+    answer = ldscope.tree(str(elf_cycle(world)), python=sys.executable)
+    assert answer.ok
+    assert len(answer.edges) > LENGTH
+
+
+def test_windows_model(tmp_path):
+    world = PeWorld(tmp_path)
+    image = world.dll("template.dll", "nXXXX.dll").read_bytes()
+    for name, following in LINKS:
+        (tmp_path / f"app/{name}.dll").write_bytes(image.replace(b"nXXXX", following.encode()))
+    world.do("open", "n0000.dll")
+    world.do("module", "n1999.dll")
+    assert world.predicted() == ["app/n0000.dll", "app/n1999.dll"]
+    (tmp_path / "app/n1999.dll").unlink()
+    assert world.predicted() == ["126", "-"]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum
 from typing import NamedTuple, Protocol
 
@@ -11,6 +11,17 @@ from ldscope.formats.machine_code import constants_moved_to_result, sole_constan
 
 CHUNK = 1 << 20
 LONGEST_MATCH = 2048
+MOST_SCANNED_BYTES = 4 << 30
+MOST_NAME_BYTES = 64 << 20
+MOST_IMPORTS = 1 << 18
+
+
+class Malformed(Exception):
+    """The file contradicts itself, or claims more of something than any linker writes."""
+
+
+class CutShort(Malformed):
+    """The file ends before the structure does."""
 
 
 class Source(Protocol):
@@ -103,17 +114,40 @@ def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 
-def scan_strings(source: Source, start: int, end: int, pattern: str) -> Iterator[str]:
+def _disjoint(spans: Iterable[tuple[int, int]], size: int) -> Iterator[tuple[int, int]]:
+    """A damaged file's spans may overlap, or cover terabytes of a sparse file."""
+    reached, left = 0, MOST_SCANNED_BYTES
+    for start, end in sorted(spans):
+        start = max(start, reached)
+        end = min(end, size, start + left)
+        if start < end:
+            reached, left = end, left - (end - start)
+            yield start, end
+
+
+def _without_long_runs(chunk: bytes) -> bytearray:
+    """Blanks what is too far from a NUL to match. A pattern takes quadratic time over it."""
+    kept = bytearray(chunk)
+    for at in range(0, len(chunk) - 2 * LONGEST_MATCH, LONGEST_MATCH):
+        if chunk.find(b"\0", at, at + 2 * LONGEST_MATCH) < 0:
+            kept[at : at + LONGEST_MATCH] = b"\n" * LONGEST_MATCH
+    return kept
+
+
+def scan_strings(source: Source, spans: Iterable[tuple[int, int]], pattern: str) -> Iterator[str]:
     """Matches of `pattern` that run up to a NUL, read a chunk at a time."""
     expression = re.compile(b"(?:" + encode(pattern) + b")(?=\0)")
-    end = min(end, source.size)
-    resume = start
-    for offset in range(start, end, CHUNK):
-        chunk = source.read(offset, min(CHUNK + LONGEST_MATCH, end - offset))
-        for match in expression.finditer(chunk, max(resume - offset, 0)):
-            if match.start() < CHUNK:
-                resume = offset + match.end()
-                yield decode(match.group())
+    hole = bytes(CHUNK + LONGEST_MATCH)
+    for start, end in _disjoint(spans, source.size):
+        resume = start
+        for offset in range(start, end, CHUNK):
+            chunk = source.read(offset, min(len(hole), end - offset))
+            if chunk == hole:
+                continue
+            for match in expression.finditer(_without_long_runs(chunk), max(resume - offset, 0)):
+                if match.start() < CHUNK:
+                    resume = offset + match.end()
+                    yield decode(chunk[match.start() : match.end()])
 
 
 def read_string(source: Source, offset: int) -> bytes:
@@ -127,3 +161,21 @@ def read_string(source: Source, offset: int) -> bytes:
         if len(data) < size or size >= CHUNK:
             return data
         size *= 16
+
+
+class Names:
+    """A file's names by offset. Names may overlap, so a small file can claim gigabytes of them."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._known: dict[int, str] = {}
+        self._bytes_left = MOST_NAME_BYTES
+
+    def at(self, offset: int) -> str:
+        if offset not in self._known:
+            if self._bytes_left < 0:
+                raise Malformed
+            raw = read_string(self._source, offset)
+            self._bytes_left -= len(raw)
+            self._known[offset] = decode(raw)
+        return self._known[offset]

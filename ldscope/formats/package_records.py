@@ -54,7 +54,7 @@ def wheel_digest(data: bytes) -> str:
 def wheel_requirements(data: bytes) -> list[str]:
     """The Requires-Dist lines of a METADATA file."""
     headers = decode(data).replace("\r\n", "\n").split("\n\n", 1)[0]
-    return re.findall(r"^Requires-Dist:\s*(.*)$", headers, re.MULTILINE)
+    return re.findall(r"^Requires-Dist:[ \t]*(.*)$", headers, re.MULTILINE)
 
 
 def conda_record(data: bytes) -> CondaRecord | None:

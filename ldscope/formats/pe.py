@@ -5,23 +5,32 @@ from __future__ import annotations
 import re
 import struct
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
+from itertools import count
 from typing import Any
 
 import pefile
 
 from ldscope.formats.api_sets import parse_api_sets
-from ldscope.formats.binary import Binary, Defect, Import, Source, decode, read_string, scan_strings
+from ldscope.formats.binary import (
+    MOST_IMPORTS,
+    Binary,
+    Defect,
+    Import,
+    Malformed,
+    Names,
+    Source,
+    scan_strings,
+)
 
 CPUS = {0x14C: "x86", 0x8664: "x86-64", 0xAA64: "aarch64", 0x1C4: "arm"}
 EXPORTS, IMPORTS, RESOURCES, LOAD_CONFIG, DELAY_IMPORTS = 0, 1, 2, 10, 13
 IS_DLL, IS_EXECUTABLE, IS_WRITABLE = 0x2000, 0x20000000, 0x80000000
-MOST_EXPORTS = 1 << 20
+MOST_EXPORTS = 1 << 18
+MOST_PIECES = 1 << 15
+LARGEST_PIECE = 1 << 17
 JUMP = 0xE9
-
-# pefile's default drops every import after the 8,192nd, without an error.
-pefile.MAX_IMPORT_SYMBOLS = 1 << 20
 
 
 class Pieces:
@@ -29,13 +38,18 @@ class Pieces:
 
     def __init__(self, source: Source) -> None:
         self._source = source
+        self._pieces_left = MOST_PIECES
 
     def __len__(self) -> int:
         return self._source.size
 
     def __getitem__(self, span: slice) -> bytes:
+        # pefile believes the sizes and counts that it reads.
+        self._pieces_left -= 1
+        if self._pieces_left < 0:
+            raise Malformed
         start, stop, _ = span.indices(self._source.size)
-        return self._source.read(start, stop - start)
+        return self._source.read(start, min(stop - start, LARGEST_PIECE))
 
 
 class Pe(Binary):
@@ -45,6 +59,7 @@ class Pe(Binary):
     def __init__(self, source: Source) -> None:
         super().__init__(source.size, None)
         self._source = source
+        self._names = Names(source)
         self._pe: Any = None
         with self._tolerating_damage():
             self._pe = pe = pefile.PE(data=Pieces(source), fast_load=True)
@@ -77,13 +92,12 @@ class Pe(Binary):
         return self._source.read(self._pe.get_offset_from_rva(address), size)
 
     def _string(self, address: int) -> str:
-        return decode(read_string(self._source, self._pe.get_offset_from_rva(address)))
+        return self._names.at(self._pe.get_offset_from_rva(address))
 
-    def _parsed(self, directory: int, attribute: str) -> Any:
-        if not self.defect:
-            with self._tolerating_damage():
-                self._pe.parse_data_directories([directory])
-        return getattr(self._pe, attribute, None)
+    def _records(self, fields: str, start: int) -> Iterator[tuple[int, ...]]:
+        """The entries of a table that has no count. The caller knows which one ends it."""
+        record = struct.Struct(fields)
+        return (record.unpack(self._read(at, record.size)) for at in count(start, record.size))
 
     @cached_property
     def _export_table(self) -> tuple[int, ...]:
@@ -96,16 +110,16 @@ class Pe(Binary):
         found: dict[str, int] = {}
         if self.defect or not self._export_table:
             return found
-        _, base, count, name_count, addresses_at, names_at, ordinals_at = self._export_table
+        _, base, total, name_count, addresses_at, names_at, ordinals_at = self._export_table
 
         def numbers(kind: str, address: int, length: int) -> tuple[int, ...]:
             if length > MOST_EXPORTS:
-                raise ValueError
+                raise Malformed
             layout = struct.Struct(f"<{length}{kind}")
             return layout.unpack(self._read(address, layout.size)) if length else ()
 
         with self._tolerating_damage():
-            addresses = numbers("I", addresses_at, count)
+            addresses = numbers("I", addresses_at, total)
             found = {f"#{base + index}": at for index, at in enumerate(addresses) if at}
             indexes = numbers("H", ordinals_at, name_count)
             for name_at, index in zip(numbers("I", names_at, name_count), indexes):
@@ -129,28 +143,46 @@ class Pe(Binary):
     def forwarders(self) -> list[Import]:
         return list(filter(None, map(self.forwarded_to, self._exports)))
 
-    def _import_table(self, directory: int, attribute: str) -> dict[str, list[Import]]:
-        table: dict[str, list[Import]] = {}
-        for entry in self._parsed(directory, attribute) or ():
-            library = decode(entry.dll)
-            table.setdefault(library, []).extend(
-                Import(f"#{i.ordinal}" if i.import_by_ordinal else self._import_name(i), library)
-                for i in entry.imports
-            )
-        return table
+    def _import_lists(self, directory: int) -> Iterator[tuple[int, int, int]]:
+        """For each DLL, the addresses of its name and its list, and what they count from."""
+        start = self._span(directory).start
+        if start and directory == IMPORTS:
+            for names_at, name, slots_at in self._records("<I8x2I", start):
+                if not name or not slots_at:
+                    return
+                yield name, names_at or slots_at, 0
+        elif start:
+            for is_relative, name, names_at in self._records("<2I8xI12x", start):
+                if not name:
+                    return
+                # Visual C++ 6 wrote whole addresses here.
+                is_whole = not is_relative & 1 and name >= self._pe.OPTIONAL_HEADER.ImageBase
+                yield name, names_at, self._pe.OPTIONAL_HEADER.ImageBase if is_whole else 0
 
-    def _import_name(self, imported: Any) -> str:
-        # pefile cuts long C++ names short.
-        is_cut = len(imported.name) >= pefile.MAX_IMPORT_NAME_LENGTH
-        return decode(read_string(self._source, imported.name_offset) if is_cut else imported.name)
+    def _import_table(self, directory: int) -> dict[str, list[Import]]:
+        """pefile's own reader silently drops or shortens whatever it finds unusual."""
+        table: dict[str, list[Import]] = {}
+        entries = count()
+        with self._tolerating_damage():
+            for name_at, list_at, base in () if self.defect else self._import_lists(directory):
+                library = self._string(name_at - base)
+                for (entry,) in self._records("<Q" if self.bits == 64 else "<I", list_at - base):
+                    if next(entries) > MOST_IMPORTS:
+                        raise Malformed
+                    if not entry:
+                        break
+                    by_ordinal = entry >> self.bits - 1
+                    name = f"#{entry & 0xFFFF}" if by_ordinal else self._string(entry - base + 2)
+                    table.setdefault(library, []).append(Import(name, library))
+        return table
 
     @cached_property
     def linked(self) -> dict[str, list[Import]]:
-        return self._import_table(IMPORTS, "DIRECTORY_ENTRY_IMPORT")
+        return self._import_table(IMPORTS)
 
     @cached_property
     def _delayed(self) -> dict[str, list[Import]]:
-        return self._import_table(DELAY_IMPORTS, "DIRECTORY_ENTRY_DELAY_IMPORT")
+        return self._import_table(DELAY_IMPORTS)
 
     @cached_property
     def needed(self) -> tuple[str, ...]:  # type: ignore[override]
@@ -166,8 +198,8 @@ class Pe(Binary):
     @cached_property
     def dependent_load_flags(self) -> int:
         """Search flags that the DLL sets for its own imports."""
-        span, offset = self._span(LOAD_CONFIG), 0x4E if self.bits == 64 else 0x36
         with self._tolerating_damage():
+            span, offset = self._span(LOAD_CONFIG), 0x4E if self.bits == 64 else 0x36
             config = self._read(span.start, offset + 2) if span.start else b""
             if int.from_bytes(config[:4], "little") >= offset + 2:
                 return int.from_bytes(config[offset:], "little")
@@ -178,7 +210,11 @@ class Pe(Binary):
 
     @cached_property
     def _stated_version(self) -> tuple[int, ...]:
-        for info in self._parsed(RESOURCES, "VS_FIXEDFILEINFO") or ():
+        if self.defect:
+            return ()
+        with suppress(Exception):  # The loader reads no version, so damage here is no defect.
+            self._pe.parse_data_directories([RESOURCES])
+        for info in getattr(self._pe, "VS_FIXEDFILEINFO", ()):
             return (*divmod(info.FileVersionMS, 1 << 16), *divmod(info.FileVersionLS, 1 << 16))
         return ()
 
@@ -195,15 +231,13 @@ class Pe(Binary):
         return {}
 
     def strings(self, pattern: str) -> list[str]:
-        found: set[str] = set()
-        for section in self._sections():
-            is_data = not section.Characteristics & (IS_EXECUTABLE | IS_WRITABLE)
-            if is_data and not section.Name.startswith(b".nv"):
-                start = section.PointerToRawData
-                found.update(
-                    scan_strings(self._source, start, start + section.SizeOfRawData, pattern)
-                )
-        return sorted(found)
+        spans = (
+            (section.PointerToRawData, section.PointerToRawData + section.SizeOfRawData)
+            for section in self._sections()
+            if not section.Characteristics & (IS_EXECUTABLE | IS_WRITABLE)
+            if not section.Name.startswith(b".nv")
+        )
+        return sorted(set(scan_strings(self._source, spans, pattern)))
 
     def _code(self, function: str) -> bytes:
         if not self.exports(function) or self.forwarded_to(function):

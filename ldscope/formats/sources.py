@@ -9,17 +9,21 @@ from typing import Any
 
 from ldscope.formats.binary import decode
 
-DEFINE = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)[ \t]+(\S.*?)\s*$", re.MULTILINE)
-NOT_A_LITERAL = (ValueError, TypeError, SyntaxError, MemoryError, RecursionError)
+DEFINE = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)[ \t]+(\S.*)", re.MULTILINE)
+NOT_A_LITERAL = (ValueError, TypeError, SyntaxError, MemoryError, RecursionError, OverflowError)
+# A syntax tree takes hundreds of times the memory of its source.
+MOST_PYTHON_BYTES = 1 << 19
 
 
 def c_defines(data: bytes) -> dict[str, str]:
     """A header's simple macros, with the quotes taken off strings."""
-    return {name: value.strip('"') for name, value in DEFINE.findall(decode(data))}
+    return {name: value.rstrip().strip('"') for name, value in DEFINE.findall(decode(data))}
 
 
 def python_constants(data: bytes) -> dict[str, Any]:
     """A module's top-level literals. `OrderedDict([...])` counts as a dict."""
+    if len(data) > MOST_PYTHON_BYTES:
+        return {}
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -59,7 +63,7 @@ def words(data: bytes) -> frozenset[str]:
 def library_pairs(data: bytes) -> list[tuple[str, str]]:
     """A Python file's quoted package names that are followed by library names, as pairs."""
     pairs = re.findall(
-        r"""["'](\w+)["']\s*[,:]\s*\[?((?:\s*["']lib[\w-]+\.so[^"'\s]*["'],?)+)""", decode(data)
+        r"""["'](\w+)["']\s*[,:](?:\s*\[)?((?:\s*["']lib[\w-]+\.so[^"'\s]*["'],?)+)""", decode(data)
     )
     return [(package, name) for package, names in pairs for name in re.findall("lib[^\"']+", names)]
 
@@ -87,7 +91,7 @@ def noexec_mounts(data: bytes) -> dict[str, bool]:
 
 def kernel_driver_version(data: bytes) -> str | None:
     """From /proc/driver/nvidia/version."""
-    match = re.search(r"NVRM version:.*?\s([0-9]{3,}\.[0-9.]+)\s", decode(data))
+    match = re.search(r"NVRM version:.{0,200}?\s([0-9]{3,}\.[0-9.]+)\s", decode(data))
     return match[1] if match else None
 
 

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property
 
-from ldscope.formats.binary import Binary, Defect, Import, Source, scan_strings
+from ldscope.formats.binary import Binary, CutShort, Defect, Import, Malformed, Source, scan_strings
 from ldscope.formats.elf import tags
-from ldscope.formats.elf.layout import CutShort, Layout, Malformed
+from ldscope.formats.elf.layout import Layout
 from ldscope.formats.elf.relocations import TYPES, UNKNOWN_TYPES, relocations
 from ldscope.formats.elf.symbols import STB_WEAK, Symbol, SymbolTable
 from ldscope.formats.elf.versions import HIDDEN, VersionNeed, Versions
 
 CPUS = {3: "x86", 21: "ppc64", 40: "arm", 62: "x86-64", 183: "aarch64", 243: "riscv"}
 MOST_CODE_BYTES = 4096
+MOST_RELOCATED_SYMBOLS = 1 << 19
 LEA_RSI_RIP = b"\x48\x8d\x35"
 
 
@@ -52,6 +53,9 @@ class Elf(Binary):
             self._read_headers()
         except CutShort:
             self.defect = Defect.CUT_IN_HEADERS
+            return
+        except Malformed:
+            self.defect = self.defect or Defect.MALFORMED
             return
         with self._tolerating_damage():
             self._read_dynamic()
@@ -128,6 +132,8 @@ class Elf(Binary):
             return self._symbols.named(name) if self._symbols else []
         except Malformed:
             self.defect = self.defect or Defect.MALFORMED
+            # Every later lookup would pay for the same damage again.
+            self._symbols = None
             return []
 
     def exports(self, name: str) -> bool:
@@ -162,31 +168,35 @@ class Elf(Binary):
         with self._tolerating_damage():
             for index, kind in relocations(self._layout):
                 types.setdefault(index, set()).add(kind)
+                if len(types) > MOST_RELOCATED_SYMBOLS:
+                    raise Malformed
         return types
 
-    def _relocated_symbols(self) -> Iterator[tuple[SymbolTable, Symbol, set[int]]]:
+    def _relocated_symbols(self) -> Iterator[tuple[Symbol, set[int]]]:
         if table := self._symbols:
             with self._tolerating_damage():
                 for index, kinds in self._relocated.items():
-                    yield table, table.at(index), kinds
+                    yield table.at(index), kinds
+
+    def _relocated_imports(
+        self, accepts: Callable[[Symbol, set[int]], bool]
+    ) -> Iterator[tuple[Import, set[int]]]:
+        if table := self._symbols:
+            with self._tolerating_damage():
+                for symbol, kinds in self._relocated_symbols():
+                    if accepts(symbol, kinds):
+                        yield self._as_import(table, symbol), kinds
 
     def references(self) -> dict[Import, bool]:
         """Imports that a relocation uses, in order, each with whether it is only ever called."""
         call = {TYPES.get(self.cpu, UNKNOWN_TYPES).jump_slot}
-        return {
-            self._as_import(table, symbol): kinds == call
-            for table, symbol, kinds in self._relocated_symbols()
-            if symbol.name_at and not symbol.section
-        }
+        used = self._relocated_imports(lambda symbol, _: symbol.name_at > 0 and not symbol.section)
+        return {wanted: kinds == call for wanted, kinds in used}
 
     def copied_imports(self) -> list[Import]:
         """A program defines the library data that it uses, and fills it from the library."""
         copy = TYPES.get(self.cpu, UNKNOWN_TYPES).copy
-        return [
-            self._as_import(table, symbol)
-            for table, symbol, kinds in self._relocated_symbols()
-            if copy in kinds
-        ]
+        return [wanted for wanted, _ in self._relocated_imports(lambda _, kinds: copy in kinds)]
 
     @cached_property
     def static_tls_size(self) -> int:
@@ -196,7 +206,7 @@ class Elf(Binary):
         static = TYPES.get(self.cpu, UNKNOWN_TYPES).static_tls
         uses_own = any(
             static in kinds and (symbol.section or not symbol.name_at)
-            for _, symbol, kinds in self._relocated_symbols()
+            for symbol, kinds in self._relocated_symbols()
         )
         return self.tls_size if uses_own else 0
 
@@ -209,7 +219,7 @@ class Elf(Binary):
     def exported_names(self, pattern: str) -> list[str]:
         if not self._symbols:
             return []
-        names = set(scan_strings(self._layout.source, *self._string_table(), pattern))
+        names = set(scan_strings(self._layout.source, [self._string_table()], pattern))
         # A linker stores a name that ends another only once, so a match may hide more.
         starts = re.compile(f"(?=({pattern})$)")
         names |= {tail[1] for name in names for tail in starts.finditer(name)}
@@ -219,13 +229,12 @@ class Elf(Binary):
         if not self.has_loadable_segments:
             return []
         table_start, table_end = self._string_table()
-        found: set[str] = set()
+        spans = []
         for segment in self._layout.of_kind("PT_LOAD"):
             if not segment.flags & tags.PF_W:
                 start, end = segment.offset, segment.offset + segment.file_size
-                for span in (start, min(end, table_start)), (max(start, table_end), end):
-                    found.update(scan_strings(self._layout.source, *span, pattern))
-        return sorted(found)
+                spans += [(start, min(end, table_start)), (max(start, table_end), end)]
+        return sorted(set(scan_strings(self._layout.source, spans, pattern)))
 
     def _code(self, function: str) -> bytes:
         with self._tolerating_damage():
@@ -242,8 +251,8 @@ class Elf(Binary):
             return None
         operand = code.index(LEA_RSI_RIP) + len(LEA_RSI_RIP)
         distance = int.from_bytes(code[operand : operand + 4], "little", signed=True)
-        address = self.definitions(function)[0].value + operand + 4 + distance
-        try:
-            return self._layout.string_at(self._layout.offset_of(address))
-        except Malformed:
-            return None
+        with suppress(Malformed):
+            for symbol in self.definitions(function):
+                address = symbol.value + operand + 4 + distance
+                return self._layout.string_at(self._layout.offset_of(address))
+        return None

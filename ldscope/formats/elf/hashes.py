@@ -6,11 +6,12 @@ from array import array
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
-from ldscope.formats.binary import encode
-from ldscope.formats.elf.layout import Layout, Malformed
+from ldscope.formats.binary import Malformed, encode
+from ldscope.formats.elf.layout import Layout
 
 NATIVE_ORDER = "<" if array("H", b"\1\0")[0] == 1 else ">"
-MOST_TABLE_BYTES = 64 << 20
+MOST_TABLE_BYTES = 16 << 20
+LONGEST_CHAIN = 1 << 16
 
 
 def read_words(layout: Layout, kind: str, offset: int, count: int) -> array[int]:
@@ -56,11 +57,10 @@ class GnuHash:
         last = max(self._buckets, default=0)
         if not last or last < self._first:
             return None
-        while not self._layout.unpack("I", self._chain_at + 4 * (last - self._first))[0] & 1:
-            last += 1
-            if 4 * last > MOST_TABLE_BYTES:
-                raise Malformed
-        return last + 1
+        for index in range(last, last + LONGEST_CHAIN):
+            if self._layout.unpack("I", self._chain_at + 4 * (index - self._first))[0] & 1:
+                return index + 1
+        raise Malformed
 
     @cached_property
     def _chain(self) -> array[int]:
@@ -78,13 +78,13 @@ class GnuHash:
         found: list[int] = []
         if not index or index < self._first:
             return found
-        chain = self._chain
-        for position in range(index - self._first, len(chain)):
+        chain, start = self._chain, index - self._first
+        for position in range(start, min(len(chain), start + LONGEST_CHAIN)):
             if (chain[position] ^ value) >> 1 == 0:
                 found.append(position + self._first)
             if chain[position] & 1:
-                break
-        return found
+                return found
+        raise Malformed
 
 
 class SysvHash:
@@ -101,5 +101,7 @@ class SysvHash:
         seen = set()
         while 0 < index < len(self._chain) and index not in seen:
             seen.add(index)
+            if len(seen) > LONGEST_CHAIN:
+                raise Malformed
             yield index
             index = self._chain[index]

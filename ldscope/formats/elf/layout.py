@@ -9,17 +9,10 @@ from typing import Any, NamedTuple
 
 from elftools.elf.structs import ELFStructs
 
-from ldscope.formats.binary import Source, decode, read_string
+from ldscope.formats.binary import CutShort, Malformed, Names, Source
 
 MOST_DYNAMIC_BYTES = 1 << 20
-
-
-class Malformed(Exception):
-    """The file contradicts itself."""
-
-
-class CutShort(Malformed):
-    """The file ends before the structure does."""
+MOST_SEGMENTS = 256
 
 
 class Segment(NamedTuple):
@@ -44,10 +37,13 @@ class Layout:
 
     def __init__(self, source: Source, bits: int, little_endian: bool) -> None:
         self.source = source
+        self.string_at = Names(source).at
         self.bits = bits
         self.order = "<" if little_endian else ">"
         self.structs = structs_for(bits, little_endian)
-        self.header = self.parse("Elf_Ehdr", 0)
+        # pyelftools raises on an unknown class or byte order, which are the loader's to judge.
+        header = self.read(0, self.structs.Elf_Ehdr.sizeof())
+        self.header = self.structs.Elf_Ehdr.parse(header[:4] + b"\1\1" + header[6:])
         self.segments: list[Segment] = []
         self.tags: dict[int, int] = {}
         self.repeated_tags: list[tuple[int, int]] = []
@@ -76,6 +72,8 @@ class Layout:
         start, size = self.header.e_phoff, self.header.e_phentsize
         if start + size * self.header.e_phnum > self.source.size:
             raise CutShort
+        if self.header.e_phnum > MOST_SEGMENTS:
+            raise Malformed
         for index in range(self.header.e_phnum):
             p = self.parse("Elf_Phdr", start + index * size)
             self.segments.append(
@@ -87,9 +85,8 @@ class Layout:
 
     def read_tags(self) -> None:
         fields = struct.Struct(self.order + ("qQ" if self.bits == 64 else "iI"))
-        for segment in self.of_kind("PT_DYNAMIC"):
-            if not segment.file_size:
-                continue
+        # Of several, the loader keeps the last.
+        for segment in [s for s in self.of_kind("PT_DYNAMIC") if s.file_size][-1:]:
             size = min(segment.file_size, MOST_DYNAMIC_BYTES)
             data = self.read(self.offset_of(segment.address), size - size % fields.size)
             for tag, value in fields.iter_unpack(data):
@@ -107,6 +104,3 @@ class Layout:
     def table(self, tag: int) -> int | None:
         """The file offset of the table that a dynamic tag points to."""
         return self.offset_of(self.tags[tag]) if tag in self.tags else None
-
-    def string_at(self, offset: int) -> str:
-        return decode(read_string(self.source, offset))

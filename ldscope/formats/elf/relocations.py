@@ -6,10 +6,12 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ldscope.formats.binary import Malformed
 from ldscope.formats.elf import tags
 from ldscope.formats.elf.layout import Layout
 
 ENTRIES_AT_A_TIME = 1 << 15
+MOST_RELOCATIONS = 1 << 22
 
 
 class RelocationTypes(NamedTuple):
@@ -42,6 +44,8 @@ def relocations(layout: Layout) -> Iterator[tuple[int, int]]:
         if start is None:
             continue
         relative = layout.tags.get(tags.DT_RELACOUNT, 0) if table == tags.DT_RELA else 0
+        if count - relative > MOST_RELOCATIONS:
+            raise Malformed
         for first in range(relative, count, ENTRIES_AT_A_TIME):
             size = min(ENTRIES_AT_A_TIME, count - first) * entry.size
             for fields in entry.iter_unpack(layout.read(start + first * entry.size, size)):

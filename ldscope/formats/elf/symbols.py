@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from ldscope.formats.binary import encode
+from ldscope.formats.binary import MOST_IMPORTS, Malformed, encode
 from ldscope.formats.elf import tags
 from ldscope.formats.elf.hashes import GnuHash, SysvHash, read_words
 from ldscope.formats.elf.layout import Layout
@@ -19,6 +19,7 @@ DEFINING_TYPES = frozenset({0, 1, 2, 5, STT_TLS, 10})
 STV_DEFAULT, STV_PROTECTED = 0, 3
 SHN_ABS = 0xFFF1
 ENTRIES_AT_A_TIME = 1 << 15
+MOST_SYMBOLS = 1 << 22
 
 
 class Symbol(NamedTuple):
@@ -87,11 +88,17 @@ class SymbolTable:
         count = self._hash.symbol_count if self._hash else None
         if count is None:
             count = 1 + max((index for index, _ in relocations(self._layout)), default=0)
+        if count > MOST_SYMBOLS:
+            raise Malformed
+        imports_left = MOST_IMPORTS
         stride, section_at = self._entry.size // 2, 3 if self._layout.bits == 64 else 7
         for first in range(1, count, ENTRIES_AT_A_TIME):
             words = min(ENTRIES_AT_A_TIME, count - first) * stride
             offset = self._offset + first * self._entry.size
             sections = read_words(self._layout, "H", offset, words)[section_at::stride].tolist()
+            imports_left -= sections.count(0)
+            if imports_left < 0:
+                raise Malformed
             position = -1
             for _ in range(sections.count(0)):
                 position = sections.index(0, position + 1)

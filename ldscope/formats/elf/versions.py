@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ldscope.formats.binary import Malformed
 from ldscope.formats.elf import tags
-from ldscope.formats.elf.layout import Layout, Malformed
+from ldscope.formats.elf.layout import Layout
 
 VER_FLG_BASE = 1
 VER_FLG_WEAK = 2

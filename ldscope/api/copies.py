@@ -56,8 +56,11 @@ class Roles:
         node, binary = files.node(copy.path), files.binary(copy.path)
         if node.kind is Kind.LOOP or node.is_dangling:
             return BROKEN, "a loop of links" if node.kind is Kind.LOOP else "a dangling link"
-        is_named_as_library = ".so" in copy.name or copy.name.lower().endswith(".dll")
-        if is_named_as_library and (binary.defect or binary.cpu != program.cpu):
+        if not binary.defect and binary.format != program.format:
+            return UNSEARCHED, defect_of(self._case, copy.path)
+        is_named_as_library = ".so" in copy.name or copy.name.lower().endswith((".dll", ".dylib"))
+        cpus = getattr(binary, "cpus", (binary.cpu,))
+        if is_named_as_library and (binary.defect or program.cpu not in cpus):
             return BROKEN, defect_of(self._case, copy.path)
         if role := self._roles.get(self._key(copy.path)):
             return role

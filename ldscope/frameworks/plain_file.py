@@ -14,13 +14,18 @@ class PlainFile(Target):
         self.file = machine.files.absolute(name)
         super().__init__(machine, name, machine.syntax.parent(self.file))
         self.title = machine.syntax.name(self.file)
-        self.is_program = machine.files.binary(self.file).is_program
+        binary = machine.files.binary(self.file)
+        # No Python here could load a macOS library, so it is a process of its own.
+        is_foreign = binary.format == "macho" and machine.system != "macos"
+        self.is_program = binary.is_program or is_foreign
+        self._failure = "cannot start" if binary.is_program else "cannot be loaded"
         if not self.is_program:
-            self.imports_first = linked_frameworks(machine.files.binary(self.file).needed)
+            self.imports_first = linked_frameworks(binary.needed)
 
     def on_import(self, run: Run) -> None:
+        effect = f"{self.title} {self._failure}"
         if self.is_program:
-            run.record(self, run.process.start, Need(True, "linked", f"{self.title} cannot start"))
+            run.record(self, run.process.start, Need(True, "linked", effect))
         else:
-            need = Need(True, "named on the command line", f"{self.title} cannot be loaded")
+            need = Need(True, "named on the command line", effect)
             run.record(self, run.process.import_extension(self.file), need)

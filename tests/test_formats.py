@@ -10,8 +10,7 @@ from ldscope.nvidia.names import parse_name
 from tests.fixtures.compiler import library
 from tests.fixtures.dlls import dll, exporting
 from tests.fixtures.machines import this_machine
-
-SOURCE = "int wanted(void); int version(void) { return 91002; } int use(void) { return wanted(); }"
+from tests.readers.damage import SOURCE
 
 
 @pytest.fixture

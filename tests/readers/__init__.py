@@ -1,0 +1,1 @@
+"""Checks on the readers that run briefly in the suite, and at length from scripts."""

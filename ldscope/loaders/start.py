@@ -11,6 +11,10 @@ def start_process(machine: Machine, program: str) -> Process:
     binary = machine.files.binary(program)
     if binary.defect:
         raise LdscopeError("bad-target", f"{program} is {binary.defect.value}")
+    if binary.format == "macho":
+        from ldscope.loaders.dyld.process import DyldProcess
+
+        return DyldProcess(machine, program, binary)
     if machine.python.windows:
         from ldscope.formats.pe import Pe
         from ldscope.loaders.windows.process import WindowsProcess

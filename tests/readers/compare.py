@@ -109,7 +109,9 @@ def main():
     options = parser.parse_args()
     lief.logging.disable()
     counts = Counter(disagreements=0)
-    for path in sorted(path for folder in options.folders for path in Path(folder).rglob("*")):
+    for path in sorted(
+        path for folder in options.folders for path in Path(folder).resolve().rglob("*")
+    ):
         if path.is_symlink() or not path.is_file():
             continue
         is_large = path.stat().st_size > options.megabytes << 20

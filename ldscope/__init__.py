@@ -22,9 +22,10 @@ if TYPE_CHECKING:
     from ldscope.api.needs import needs
     from ldscope.api.report import report
     from ldscope.api.tree import tree
+    from ldscope.api.triage import triage
     from ldscope.api.why import why
 
-__all__ = ["LdscopeError", "check", "diff", "find", "needs", "report", "tree", "why"]
+__all__ = ["LdscopeError", "check", "diff", "find", "needs", "report", "tree", "triage", "why"]
 
 
 def __getattr__(name: str) -> object:

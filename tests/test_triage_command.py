@@ -2,10 +2,14 @@
 
 import json
 import os
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
+import ldscope
 from ldscope.api.triage import triage
 from ldscope.cli.triage import triage as command
 from ldscope.errors import LdscopeError
@@ -60,3 +64,14 @@ def test_a_machine_confirms_one_fault_and_rules_out_another(environment):
     assert (cudnn.settled, cudnn.suspects) == ("confirmed", ["shadowed"])
     assert cudnn.fixes[0].tested == "loaded"
     assert driver.settled == "ruled-out"
+
+
+def test_a_report_settles_the_suspects(tmp_path):
+    log = tmp_path / "log"
+    log.write_text("Loaded runtime CuDNN library: 7.3.0 but source was compiled with: 7.4.1.")
+    demo = Path(ldscope.__file__).with_name("demo.json.gz")
+    command = [sys.executable, "-m", "ldscope", "triage", log, "--from", demo, "--json"]
+    done = subprocess.run(command, capture_output=True)
+    (found,) = json.loads(done.stdout)["findings"]
+    assert (done.returncode, found["settled"], found["suspects"]) == (1, "confirmed", ["shadowed"])
+    assert "mxnet" in found["paths"][0]

@@ -16,6 +16,7 @@ COMMANDS = {
     "needs": "Every CUDA and cuDNN library and symbol needed.",
     "find": "Every copy of a library, and whether it wins.",
     "tree": "The load graph, with the rule on each edge.",
+    "triage": "What a pasted log or bug report means.",
     "report": "A redacted record to attach to a bug.",
     "diff": "What differs between reports; which nodes are the odd ones.",
     "explain": "The long explanation of a finding.",

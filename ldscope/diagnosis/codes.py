@@ -200,4 +200,12 @@ CODES = {
         "library. The other findings follow what the real loader did.",
         "Please report it, with the output of `ldscope check --json`.",
     ),
+    "harmless": Code(
+        "A message in a log that is not the problem",
+        "Frameworks print warnings on healthy machines too: about TensorRT, NUMA nodes, or a "
+        "factory that is already registered. Only `triage` gives this code, and it clears only "
+        "the message that it names, never the rest of the log.",
+        "Nothing. If the program fails, look for another message, or run `ldscope check`.",
+        "Installing libraries or setting variables to silence these can break a working set-up.",
+    ),
 }

@@ -85,7 +85,9 @@ def _with_their_frameworks(machine: Machine, names: Sequence[str]) -> list[Targe
     for name in names:
         target = targets.get(name) or find_target(machine, name)
         for framework in target.imports_first:
-            if framework not in targets and locate(machine, framework):
+            place = None if framework in targets else locate(machine, framework)
+            # A framework's own file is asked about alone.
+            if place and machine.syntax.below(place, machine.files.absolute(name)) is None:
                 targets[framework] = find_target(machine, framework)
         targets[name] = target
     return list(targets.values())

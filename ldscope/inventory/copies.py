@@ -66,7 +66,8 @@ class Inventory:
             if not depth:
                 continue
             prefix, real_prefix = (path.rstrip(separator) + separator for path in (folder, real))
-            for name in listing.links:
+            # As GNU find does, a walk of named folders stays inside them.
+            for name in () if place.realm is Realm.NAMED else listing.links:
                 # A link that climbs to an ancestor would drag in the whole disk.
                 node = files.node(real_prefix + name)
                 if node.kind is Kind.FOLDER and syntax.below(node.real_path, real_prefix) is None:

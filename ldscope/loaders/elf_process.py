@@ -134,7 +134,7 @@ class ElfProcess(Process):
         # The listing goes by name, so it cannot tell apart two searches that end differently.
         ends: dict[str, set[str | None]] = {}
         for lookup in self.start.lookups[1:]:
-            ends.setdefault(lookup.name, set()).add(lookup.module and lookup.module.path)
+            ends.setdefault(lookup.name, set()).add(lookup.module.path if lookup.module else None)
         for lookup in self.start.lookups[1:]:
             if (path := reply.paths.get(lookup.name)) is not None and len(ends[lookup.name]) == 1:
                 observed[lookup] = Observation("loaded" if path else "not-found", path or None)

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -97,7 +98,10 @@ def test_a_deleted_current_folder(environment):
 
 def start(environment, *arguments):
     command = [sys.executable, "-m", "ldscope", *arguments, "--python", environment.prefix]
-    return subprocess.Popen(command, env=environment.variables, stdout=-1, stderr=-1)
+    # A shell's background jobs inherit an ignored Ctrl-C.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(command, env=environment.variables, preexec_fn=heed, **pipes)
 
 
 def test_a_closed_pipe(environment):

@@ -5,6 +5,8 @@ import pytest
 import ldscope
 from ldscope.formats.binary import Defect, Import
 from ldscope.loaders.dyld.process import CAVEAT, DyldProcess
+from tests.fixtures import mini_tensorflow as mini
+from tests.fixtures.answers import codes, substance
 from tests.fixtures.dlls import dll
 from tests.fixtures.machines import this_machine
 from tests.fixtures.machos import dylib, fat
@@ -108,3 +110,17 @@ def test_find_tells_a_foreign_file_from_a_broken_one(tmp_path):
     foreign = ("unsearched", "built for another operating system")
     copies = ldscope.find("*.d*", tmp_path).copies
     assert [(copy.state, copy.note) for copy in copies] == [("broken", "empty"), foreign, foreign]
+
+
+def test_a_report_keeps_a_stray_mach_o_file(environment):
+    mini.wheel_like(environment)
+    environment.search(environment.driver, dylib(environment.root / "mac/libcudnn.so.9").parent)
+    live = environment.answer("check")
+    environment.answer("report", "-o", "r.json")
+    assert codes(live) == ["damaged"]
+    assert substance(environment.answer("--from", "r.json", python=False)) == substance(live)
+
+
+def test_a_report_refuses_a_macos_process(wheel):
+    with pytest.raises(ldscope.LdscopeError, match="Linux and Windows processes only"):
+        ldscope.report(wheel / "top.dylib")

@@ -89,6 +89,7 @@ def test_no_initial_exec_storage_can_be_added(world):
     source = '__attribute__((tls_model("initial-exec"))) __thread char block[8];'
     world.open(world.library("a.so", source + "char *use(void) { return block; }" + IGNORES))
     text = f"initial-exec TLS resolves to dynamic definition in {world.root}/a.so"
+    world.program()
     assert world.really().steps[0].endswith(text)
     assert world.predicted().steps[0].endswith(text)
 

@@ -11,8 +11,9 @@ from tests.fixtures import mini_tensorflow as mini
 from tests.fixtures.answers import codes, entry
 from tests.fixtures.compiler import library
 from tests.fixtures.dlls import dll
-from tests.fixtures.elf_worlds import C_LIBRARY, DL_LIBRARY, World, system_loader
+from tests.fixtures.elf_worlds import C_LIBRARY, DL_LIBRARY, World
 from tests.fixtures.mini_windows import WindowsInstall
+from tests.fixtures.real_loaders import system_glibc
 
 
 @pytest.fixture
@@ -25,7 +26,7 @@ def image(environment):
     for name in ("libc.so.6", "libdl.so.2"):
         functions = (*C_LIBRARY, *DL_LIBRARY)
         library(root / "usr/lib64" / name, "".join(f"void {f}() {{}}" for f in functions))
-    library(root / system_loader().lstrip("/"))
+    library(root / system_glibc().path.lstrip("/"))
     shutil.copytree(environment.site, root / "opt/venv/lib/python3.12/site-packages")
     mini.write(root / "opt/venv/pyvenv.cfg", "home = /usr/bin\n")
     (root / "opt/venv/bin").mkdir()

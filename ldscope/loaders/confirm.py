@@ -6,7 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ldscope.loaders.process import Lookup, Module, Observation, Opening, Process
-from ldscope.machine.probe_steps import Call, Open, ProbeStep, Reply, Resolve
+from ldscope.machine.probe_steps import Call, Open, ProbeStep, ProbeUnavailable, Reply, Resolve
+
+# Asking glibc for the file of each takes cubic time, which would pass for a load that hangs.
+MOST_LIBRARIES = 1000
 
 
 @dataclass
@@ -19,6 +22,8 @@ def confirm(
     process: Process, spared: frozenset[Module], questions: Sequence[Call | Resolve]
 ) -> Confirmation:
     """Makes the same calls in a child, then puts `questions` to the libraries that it loaded."""
+    if len(process.modules) > MOST_LIBRARIES:
+        raise ProbeUnavailable(f"the process has over {MOST_LIBRARIES} libraries")
     events = [process.start, *process.history]
     steps = [process.replay(e, spared) if isinstance(e, Opening) else e for e in events]
     replies = process.machine.host.probe(process.machine, [*steps, *questions])

@@ -25,6 +25,7 @@ ELF_FIELDS_OF_TRUTHS = (
 )
 FIELDS: dict[str, Mapping[str, type]] = {
     "unknown": COMMON_FIELDS,
+    "macho": COMMON_FIELDS,
     "elf": {
         **COMMON_FIELDS,
         **ELF_FIELDS,
@@ -201,6 +202,12 @@ class RecordedPe(Recorded, Pe):
         return next((Import(str(to[0]), str(to[1])) for to in self._definitions(name) if to), None)
 
 
+class RecordedMachO(Recorded):
+    """Only ever a stray file: no report holds a macOS process."""
+
+    format = "macho"
+
+
 def read_binary(facts: Mapping[str, Any], symbols: Sequence[str], known: frozenset[str]) -> Binary:
-    kind = {"elf": RecordedElf, "pe": RecordedPe, "unknown": Recorded}[facts["format"]]
-    return kind(facts, symbols, known)
+    kinds = {kind.format: kind for kind in (Recorded, RecordedElf, RecordedPe, RecordedMachO)}
+    return kinds[facts["format"]](facts, symbols, known)

@@ -17,6 +17,7 @@ from ldscope.diagnosis.overwritten import is_as_recorded
 from ldscope.diagnosis.path_entries import inspect_entry
 from ldscope.diagnosis.real_loader import really_import
 from ldscope.diagnosis.symbols import symbol_uses
+from ldscope.errors import LdscopeError
 from ldscope.formats.sources import kernel_driver_version, noexec_mounts
 from ldscope.frameworks.hidden_loads import names_held_by
 from ldscope.inventory.copies import Progress
@@ -39,6 +40,8 @@ class Survey:
     ) -> None:
         self._machine = machine
         self.investigation = investigation = Investigation(machine, targets, False, progress)
+        if any(case.process.executable.binary.format == "macho" for case in investigation.cases):
+            raise LdscopeError("unsupported", "a report holds Linux and Windows processes only")
         for case in investigation.cases if load else ():
             fronts = (k for k in case.libraries if k.family is CUDNN and k.is_front)
             case.confirm([Resolve(front.name, ("cudnnCreate",)) for front in fronts])

@@ -13,13 +13,16 @@ from tests.fixtures.pe_worlds import PeWorld
 from tests.fixtures.real_loaders import MUSL, system_glibc
 
 LENGTH = 2000
-LINKS = [(f"n{n:04}", f"n{(n + 1) % LENGTH:04}") for n in range(LENGTH)]
 
 
-def elf_cycle(world):
+def links(length):
+    return [(f"n{n:04}", f"n{(n + 1) % length:04}") for n in range(length)]
+
+
+def elf_cycle(world, length=LENGTH):
     options = {"soname": templates.SONAME, "needs": templates.NEEDS, "rpath": templates.SEARCH_PATH}
     image = world.library("template", **options).read_bytes()
-    for name, following in LINKS:
+    for name, following in links(length):
         world.write(f"{name}.so", image)
         templates.fill(world.root / f"{name}.so", None, [f"{following}.so"], rpath="$ORIGIN")
     return world.root / "n0000.so"
@@ -28,11 +31,13 @@ def elf_cycle(world):
 @pytest.mark.parametrize("loader", [system_glibc(), pytest.param(MUSL, marks=MUSL.required())])
 def test_elf_models(tmp_path, loader):
     world = World(tmp_path, loader=loader)
-    first = elf_cycle(world)
-    world.open(first)
-    assert len(world.agreed().loaded) == LENGTH
+    # The real glibc takes minutes to list the whole cycle.
+    world.open(elf_cycle(world, 300))
+    assert len(world.agreed().loaded) == 300
     with this_machine() as machine:
-        opening = start_process(machine, str(tmp_path / "bin/program")).import_extension(str(first))
+        process = start_process(machine, str(tmp_path / "bin/program"))
+        opening = process.import_extension(str(elf_cycle(world)))
+    assert (len(opening.modules), opening.failures) == (LENGTH, [])
     assert len(opening.lookups[-1].steps) <= len(opening.lookups[1].steps)
 
 
@@ -40,12 +45,13 @@ def test_a_whole_answer(world):
     answer = ldscope.tree(str(elf_cycle(world)), python=sys.executable)
     assert answer.ok
     assert len(answer.edges) > LENGTH
+    assert "over 1000 libraries" in " ".join(repr(answer).split())
 
 
 def test_windows_model(tmp_path):
     world = PeWorld(tmp_path)
     image = world.dll("template.dll", "nXXXX.dll").read_bytes()
-    for name, following in LINKS:
+    for name, following in links(LENGTH):
         (tmp_path / f"app/{name}.dll").write_bytes(image.replace(b"nXXXX", following.encode()))
     world.do("open", "n0000.dll")
     world.do("module", "n1999.dll")

@@ -109,15 +109,15 @@ def targets(folder):
     old_cache = OLD_MAGIC + struct.pack("<xIiII", 1, 3, 3, 0) + b"/a/x.so\0"
     schema = struct.pack("<16I", 6, 0, 0, 1, 20, 0, 64, 10, 10, 44, 1, 0, 0, 0, 64, 10)
     found = {name: (path.read_bytes(), ask_everything) for name, path in binaries(folder).items()}
-    found |= {
+    return found | {
         "cache": (cache, parse_ld_cache),
         "old-cache": (old_cache, parse_ld_cache),
         "api-sets": (schema + "api-a".encode("utf-16-le"), parse_api_sets),
         "text": (TEXT, parse_as_every_text),
         "python": (PYTHON, parse_as_every_text),
         "conda": (CONDA, parse_as_every_text),
+        "log": (LOG, ldscope.triage),
     }
-    return found | ({"log": (LOG, ldscope.triage)} if hasattr(ldscope, "triage") else {})
 
 
 def damaged(sound, random):

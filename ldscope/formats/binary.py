@@ -81,6 +81,9 @@ class Binary:
     def exports(self, name: str) -> bool:
         return False
 
+    def exported_among(self, names: Iterable[str]) -> set[str]:
+        return set(filter(self.exports, names))
+
     def satisfies(self, wanted: Import) -> bool:
         return self.exports(wanted.name)
 

@@ -31,6 +31,14 @@ def open_without_blocking(path: str) -> FileIO:
     return FileIO(os.open(path, flags), "r")
 
 
+def _seek_and_read(descriptor: int, size: int, offset: int) -> bytes:
+    os.lseek(descriptor, offset, os.SEEK_SET)
+    return os.read(descriptor, size)
+
+
+read_at: Callable[[int, int, int], bytes] = getattr(os, "pread", _seek_and_read)
+
+
 def _is_link(status: os.stat_result) -> bool:
     return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == JUNCTION
 
@@ -63,9 +71,8 @@ class FileSource:
         if not 0 <= offset < self.size or size <= 0:
             return b""
         try:
-            file = self._files.get(self._path)
-            file.seek(offset)
-            return file.read(min(size, self.size - offset)) or b""
+            descriptor = self._files.get(self._path).fileno()
+            return read_at(descriptor, min(size, self.size - offset), offset)
         except OSError:
             return b""
 

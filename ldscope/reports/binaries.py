@@ -167,11 +167,15 @@ class RecordedElf(Recorded, Elf):
         }
         self._copied = [self._import(symbols, row) for row in facts["copied"]]
 
-    def definitions(self, name: str) -> list[Symbol]:
-        return [
-            Symbol(0, int(binding), 0, int(visibility), 1, 1, 0, int(version))
-            for binding, visibility, version in self._definitions(name)
-        ]
+    def definitions_among(self, names: Iterable[str]) -> Mapping[str, list[Symbol]]:
+        return {
+            name: [
+                Symbol(0, int(binding), 0, int(visibility), 1, 1, 0, int(version))
+                for binding, visibility, version in rows
+            ]
+            for name in names
+            if (rows := self._definitions(name))
+        }
 
     def references(self) -> dict[Import, bool]:
         return {wanted: bool(is_call) for wanted, is_call in self._rows if is_call is not None}

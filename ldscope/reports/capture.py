@@ -148,11 +148,10 @@ def _binaries(disk: WatchedDisk, survey: Survey) -> tuple[list[str], list[dict[s
         w.name for w in imports if is_nvidia(w.library or "") or GPU_NAME.fullmatch(w.name)
     }
     # A GPU library that nothing loads is asked only for what GPU libraries are asked for.
-    exported: dict[Binary, set[str]] = {binary: set() for binary in paths}
-    for name in asked | {wanted.name for wanted in imports}:
-        for binary in paths:
-            if (name in of_gpu or binary in in_use or not is_gpu[binary]) and binary.exports(name):
-                exported[binary].add(name)
+    every = asked | {wanted.name for wanted in imports}
+    exported = {
+        b: b.exported_among(of_gpu if is_gpu[b] and b not in in_use else every) for b in paths
+    }
     for binary, names in exported.items():
         answers = disk.asked[binary].answers["exported_names"]
         for pattern in STUB_NAMES:

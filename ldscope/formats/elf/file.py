@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 
@@ -127,14 +127,22 @@ class Elf(Binary):
     def skips_default_folders(self) -> bool:
         return bool(self.flags_1 & tags.DF_1_NODEFLIB)
 
-    def definitions(self, name: str) -> list[Symbol]:
+    def definitions_among(self, names: Iterable[str]) -> Mapping[str, list[Symbol]]:
+        """Many names at once cost far less than one at a time."""
         try:
-            return self._symbols.named(name) if self._symbols else []
+            return self._symbols.named(names) if self._symbols else {}
         except Malformed:
             self.defect = self.defect or Defect.MALFORMED
             # Every later lookup would pay for the same damage again.
             self._symbols = None
-            return []
+            return {}
+
+    def definitions(self, name: str) -> list[Symbol]:
+        return self.definitions_among((name,)).get(name, [])
+
+    def exported_among(self, names: Iterable[str]) -> set[str]:
+        found = self.definitions_among(names).items()
+        return {name for name, symbols in found if any(symbol.section for symbol in symbols)}
 
     def exports(self, name: str) -> bool:
         return any(symbol.section for symbol in self.definitions(name))

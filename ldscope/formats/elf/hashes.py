@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 
 from ldscope.formats.binary import Malformed, encode
@@ -12,6 +12,8 @@ from ldscope.formats.elf.layout import Layout
 NATIVE_ORDER = "<" if array("H", b"\1\0")[0] == 1 else ">"
 MOST_TABLE_BYTES = 16 << 20
 LONGEST_CHAIN = 1 << 16
+# Python can be set to refuse numbers of over 640 digits.
+MOST_DIGITS = 512
 
 
 def read_words(layout: Layout, kind: str, offset: int, count: int) -> array[int]:
@@ -24,11 +26,14 @@ def read_words(layout: Layout, kind: str, offset: int, count: int) -> array[int]
     return words
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=1 << 16)
 def gnu_hash(name: str) -> int:
-    value = 5381
-    for byte in encode(name):
-        value = (value * 33 + byte) & 0xFFFFFFFF
+    """The bytes as digits in base 33, after 5381. int() sums their halves faster than a loop."""
+    halves, value = encode(name).hex(), 5381
+    for start in range(0, len(halves), 2 * MOST_DIGITS):
+        part = halves[start : start + 2 * MOST_DIGITS]
+        value = value * 33 ** (len(part) // 2) + 16 * int(part[::2], 33) + int(part[1::2], 33)
+        value &= 0xFFFFFFFF
     return value
 
 
@@ -67,13 +72,21 @@ class GnuHash:
         count = (self.symbol_count or self._first) - self._first
         return read_words(self._layout, "I", self._chain_at, count)
 
-    def candidates(self, name: str) -> list[int]:
+    def sift(self, names: Iterable[str]) -> list[str]:
+        """The names that pass the Bloom filter. No other is defined here."""
         if not self._bloom or not self._buckets:
             return []
-        value, bits = gnu_hash(name), self._bits
-        word = self._bloom[value // bits & (len(self._bloom) - 1)]
-        if not word >> value % bits & word >> (value >> self._shift) % bits & 1:
-            return []
+        bloom, last, bits, shift = self._bloom, len(self._bloom) - 1, self._bits, self._shift
+        return [
+            name
+            for name in names
+            if (word := bloom[(value := gnu_hash(name)) // bits & last]) >> value % bits & 1
+            and word >> (value >> shift) % bits & 1
+        ]
+
+    def candidates(self, name: str) -> list[int]:
+        """For a name that has been sifted."""
+        value = gnu_hash(name)
         index = self._buckets[value % len(self._buckets)]
         found: list[int] = []
         if not index or index < self._first:
@@ -94,9 +107,10 @@ class SysvHash:
         self._buckets = read_words(layout, "I", offset + 8, bucket_count)
         self._chain = read_words(layout, "I", offset + 8 + 4 * bucket_count, count)
 
+    def sift(self, names: Iterable[str]) -> list[str]:
+        return list(names) if self._buckets else []
+
     def candidates(self, name: str) -> Iterator[int]:
-        if not self._buckets:
-            return
         index = self._buckets[sysv_hash(name) % len(self._buckets)]
         seen = set()
         while 0 < index < len(self._chain) and index not in seen:

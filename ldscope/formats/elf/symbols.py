@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -52,6 +53,8 @@ class SymbolTable:
         self._offset = offset
         self._versym = layout.table(tags.DT_VERSYM)
         self._entry = struct.Struct(layout.order + ("IBBHQQ" if layout.bits == 64 else "IIIBBH"))
+        self._versions: dict[int, array[int]] = {}
+        self._named: dict[str, list[Symbol]] = {}
 
     @cached_property
     def _hash(self) -> GnuHash | SysvHash | None:
@@ -61,28 +64,48 @@ class SymbolTable:
             return SysvHash(self._layout, offset)
         return None
 
-    def at(self, index: int) -> Symbol:
-        layout, entry = self._layout, self._entry
-        fields = entry.unpack(layout.read(self._offset + index * entry.size, entry.size))
-        if layout.bits == 64:
+    def _version(self, index: int) -> int:
+        if self._versym is None:
+            return 1
+        block, position = divmod(index, ENTRIES_AT_A_TIME)
+        if block not in self._versions:
+            start = self._versym + 2 * block * ENTRIES_AT_A_TIME
+            count = min(ENTRIES_AT_A_TIME, (self._layout.source.size - start) // 2)
+            self._versions[block] = read_words(self._layout, "H", start, count)
+        if position >= len(self._versions[block]):
+            raise Malformed
+        return self._versions[block][position]
+
+    def _symbol(self, index: int, fields: Sequence[int]) -> Symbol:
+        if self._layout.bits == 64:
             name_at, info, other, section, value, size = fields
         else:
             name_at, value, size, info, other, section = fields
-        version = 1 if self._versym is None else layout.unpack("H", self._versym + 2 * index)[0]
+        version = self._version(index)
         return Symbol(name_at, info >> 4, info & 15, other & 3, section, value, size, version)
+
+    def at(self, index: int) -> Symbol:
+        entry = self._entry
+        data = self._layout.read(self._offset + index * entry.size, entry.size)
+        return self._symbol(index, entry.unpack(data))
 
     def name_of(self, symbol: Symbol) -> str:
         return self._layout.string_at(self._strings + symbol.name_at)
 
-    def named(self, name: str) -> list[Symbol]:
-        """The hashed symbols of that name that a lookup may accept, in chain order."""
-        found = []
-        for index in self._hash.candidates(name) if self._hash else ():
-            symbol, wanted = self.at(index), encode(name) + b"\0"
-            stored = self._layout.source.read(self._strings + symbol.name_at, len(wanted))
-            if stored == wanted and symbol.can_satisfy:
-                found.append(symbol)
-        return found
+    def named(self, names: Iterable[str]) -> dict[str, list[Symbol]]:
+        """The hashed symbols of each name that a lookup may accept, in chain order."""
+        table, known, read = self._hash, self._named, self._layout.source.read
+        sifted = table.sift(names) if table else ()
+        for name in sifted:
+            if table and name not in known:
+                stored = encode(name) + b"\0"
+                known[name] = [
+                    symbol
+                    for symbol in map(self.at, table.candidates(name))
+                    if read(self._strings + symbol.name_at, len(stored)) == stored
+                    and symbol.can_satisfy
+                ]
+        return {name: known[name] for name in sifted if known[name]}
 
     def undefined(self) -> Iterator[Symbol]:
         count = self._hash.symbol_count if self._hash else None
@@ -91,17 +114,19 @@ class SymbolTable:
         if count > MOST_SYMBOLS:
             raise Malformed
         imports_left = MOST_IMPORTS
-        stride, section_at = self._entry.size // 2, 3 if self._layout.bits == 64 else 7
+        entry = self._entry
+        section_at = 6 if self._layout.bits == 64 else 14
         for first in range(1, count, ENTRIES_AT_A_TIME):
-            words = min(ENTRIES_AT_A_TIME, count - first) * stride
-            offset = self._offset + first * self._entry.size
-            sections = read_words(self._layout, "H", offset, words)[section_at::stride].tolist()
-            imports_left -= sections.count(0)
-            if imports_left < 0:
-                raise Malformed
+            size = min(ENTRIES_AT_A_TIME, count - first) * entry.size
+            data = self._layout.read(self._offset + first * entry.size, size)
+            one, other = data[section_at :: entry.size], data[section_at + 1 :: entry.size]
             position = -1
-            for _ in range(sections.count(0)):
-                position = sections.index(0, position + 1)
-                symbol = self.at(first + position)
+            while (position := one.find(0, position + 1)) >= 0:
+                if other[position]:
+                    continue
+                if (imports_left := imports_left - 1) < 0:
+                    raise Malformed
+                fields = entry.unpack_from(data, position * entry.size)
+                symbol = self._symbol(first + position, fields)
                 if symbol.binding and symbol.name_at:
                     yield symbol

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from ldscope.formats.binary import Import
 from ldscope.formats.elf.file import Elf
@@ -12,8 +12,14 @@ from ldscope.formats.elf.versions import HIDDEN
 
 def definition(binary: Elf, wanted: Import, newest: bool = False) -> Symbol | None:
     """The symbol of `binary` that satisfies a reference. dlsym asks for the `newest`."""
+    return _choose(binary, binary.definitions(wanted.name), wanted, newest)
+
+
+def _choose(
+    binary: Elf, symbols: Sequence[Symbol], wanted: Import, newest: bool = False
+) -> Symbol | None:
     defaults = []
-    for symbol in binary.definitions(wanted.name):
+    for symbol in symbols:
         index, hidden = symbol.version & ~HIDDEN, symbol.version & HIDDEN
         name = binary.version_names.get(index)
         if not symbol.section:
@@ -36,13 +42,25 @@ def first_provider(scope: Sequence[Elf], wanted: Import) -> int | None:
     return None
 
 
+def _unsupplied(imports: Sequence[Import], providers: Iterable[Elf]) -> set[Import]:
+    for provider in providers:
+        if offered := provider.definitions_among([wanted.name for wanted in imports]):
+            imports = [
+                wanted
+                for wanted in imports
+                if wanted.name not in offered or not _choose(provider, offered[wanted.name], wanted)
+            ]
+        if not imports:
+            break
+    return set(imports)
+
+
 def unresolved(binary: Elf, scope: Sequence[Elf]) -> list[tuple[Import, bool]]:
     """Strong imports that nothing in scope supplies, each with whether it can wait for its call."""
-    missing = {
-        wanted
-        for wanted in binary.imports()
-        if not wanted.weak and first_provider(scope, wanted) is None
-    }
+    # Any supplier will do, so the likeliest are asked first.
+    rank = {name: position for position, name in enumerate(binary.needed)}
+    providers = sorted(scope, key=lambda provider: rank.get(provider.identity or "", len(rank)))
+    missing = _unsupplied([wanted for wanted in binary.imports() if not wanted.weak], providers)
     found = (
         [(w, lazy) for w, lazy in binary.references().items() if w in missing] if missing else []
     )

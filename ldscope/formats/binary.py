@@ -140,12 +140,13 @@ def _without_long_runs(chunk: bytes) -> bytearray:
 def scan_strings(source: Source, spans: Iterable[tuple[int, int]], pattern: str) -> Iterator[str]:
     """Matches of `pattern` that run up to a NUL, read a chunk at a time."""
     expression = re.compile(b"(?:" + encode(pattern) + b")(?=\0)")
-    hole = bytes(CHUNK + LONGEST_MATCH)
+    opening = None if "|" in pattern else re.match(r"[\w-]+(?![*?{])", pattern)
+    literal, hole = encode(opening[0]) if opening else b"", bytes(CHUNK + LONGEST_MATCH)
     for start, end in _disjoint(spans, source.size):
         resume = start
         for offset in range(start, end, CHUNK):
             chunk = source.read(offset, min(len(hole), end - offset))
-            if chunk == hole:
+            if literal not in chunk or chunk == hole:
                 continue
             for match in expression.finditer(_without_long_runs(chunk), max(resume - offset, 0)):
                 if match.start() < CHUNK:

@@ -7,6 +7,7 @@ import hashlib
 import json
 import re
 from base64 import urlsafe_b64encode
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ldscope.formats.binary import decode
@@ -27,8 +28,13 @@ class CondaRecord(NamedTuple):
     unpacked_in: str | None
 
 
-def _binary_lines(data: bytes) -> list[str]:
-    return [line for line in decode(data).splitlines() if BINARY_MARK.search(line)]
+def _binary_lines(data: bytes) -> Iterator[str]:
+    """Few lines name a binary, so the marks are found first and their lines after."""
+    text, end = decode(data), 0
+    while mark := BINARY_MARK.search(text, end):
+        start = text.rfind("\n", 0, mark.start()) + 1
+        end = text.find("\n", mark.end()) + 1 or len(text)
+        yield text[start:end].rstrip("\r\n")
 
 
 def wheel_record(data: bytes) -> dict[str, RecordedFile]:
@@ -78,7 +84,7 @@ def conda_record(data: bytes) -> CondaRecord | None:
 
 
 def dpkg_libraries(data: bytes) -> frozenset[str]:
-    return frozenset(_binary_lines(data)) if b".so" in data else frozenset()
+    return frozenset(_binary_lines(data))
 
 
 def dpkg_versions(data: bytes) -> dict[str, str]:

@@ -41,6 +41,13 @@ def test_elf_without_section_headers(tmp_path, read, style, target):
         assert elf.returned_constant("version") == 91002
 
 
+def test_names_of_any_length_hash_as_the_linker_hashes_them(tmp_path, read):
+    names = [("aZ_é9" * 2000)[:length] for length in (1, 7, 426, 427, 428, 854, 9000)]
+    source = "".join(f'int v{n} __asm__("{name}");' for n, name in enumerate(names))
+    elf = read(library(tmp_path / "a.so", source, options=("--hash-style=gnu",)))
+    assert elf.exported_among([*names, "aZ"]) == set(names)
+
+
 def test_an_export_that_is_the_tail_of_another_is_listed(tmp_path, read):
     path = library(tmp_path / "a.so", "int cudaFree, cufooXcudaFree;", options=("-O2",))
     assert read(path).exported_names(r"cu[a-z]*[A-Z]\w*") == ["cudaFree", "cufooXcudaFree"]

@@ -84,6 +84,7 @@ class LiveDisk:
         self._listings: dict[str, Listing] = {}
         self._binaries: dict[object, Binary] = {}
         self._parsed: dict[tuple[str, object], Any] = {}
+        self._last_read = "", b""
 
     def close(self) -> None:
         self._open.close()
@@ -140,13 +141,18 @@ class LiveDisk:
             self._binaries[entry.identity] = binary
         return self._binaries[entry.identity]
 
-    def parsed(self, path: str, parser: Callable[[bytes], Facts]) -> Facts:
-        if (path, parser) not in self._parsed:
-            data = b""
+    def _read_whole(self, path: str) -> bytes:
+        """Keeps the last file, since a second parser of one file comes right after the first."""
+        if self._last_read[0] != path:
+            self._last_read = path, b""
             if self.entry(path).size <= MOST_TEXT_BYTES:
                 with suppress(OSError), open_without_blocking(path) as file:
-                    data = file.readall() or b""
-            self._parsed[path, parser] = parser(data)
+                    self._last_read = path, file.readall() or b""
+        return self._last_read[1]
+
+    def parsed(self, path: str, parser: Callable[[bytes], Facts]) -> Facts:
+        if (path, parser) not in self._parsed:
+            self._parsed[path, parser] = parser(self._read_whole(path))
         return cast(Facts, self._parsed[path, parser])
 
     def is_writable(self, folder: str) -> bool:

@@ -132,6 +132,15 @@ def test_env_and_unset(environment, shadowed):
     assert not codes(environment.answer("--unset", "LD_LIBRARY_PATH", "--assume-driver"))
 
 
+def test_what_a_dropped_entry_holds_is_not_called_missing(environment):
+    nvidia = mini.wheel_like(environment)
+    (only,) = nvidia.rglob("libcudnn.so.9")
+    only.rename(mini.write(environment.root / "aside/libcudnn.so.9", ""))
+    environment.search(environment.driver, environment.root / "aside")
+    answer = environment.answer("--env", f"LD_LIBRARY_PATH={environment.driver}")
+    assert codes(answer) == ["unreachable"]
+
+
 def test_nothing_is_written_to_the_environment(environment, shadowed):
     before = sorted(environment.root.rglob("*"))
     environment.answer()

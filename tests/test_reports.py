@@ -67,9 +67,9 @@ def test_what_if_a_variable_were_different(environment):
     cured = replay(environment, path, "check", "--env", f"LD_LIBRARY_PATH={driver}:{folder}")
     assert (codes(cured), entry(cured, "libcudnn.so.8")["version"]) == ([], "8.4.1")
     assert not cured["processes"][0]["loaded"]
-    assert "driver-missing" in codes(
-        replay(environment, path, "check", "--unset", "LD_LIBRARY_PATH")
-    )
+    unset = replay(environment, path, "check", "--unset", "LD_LIBRARY_PATH")
+    assert entry(unset, "libcuda.so.1")["path"] is None
+    assert codes(unset) == ["unreachable", "unreachable"]
 
 
 @pytest.mark.parametrize(

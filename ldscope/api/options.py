@@ -13,7 +13,7 @@ from ldscope.errors import LdscopeError
 from ldscope.frameworks.targets import installed_frameworks
 from ldscope.inventory.copies import Progress
 from ldscope.machine.live import live_machine
-from ldscope.machine.machine import Change, Machine
+from ldscope.machine.machine import Change, Machine, former_path
 
 
 def _silent(message: str) -> None:
@@ -99,8 +99,12 @@ def _open_report(options: Options) -> Iterator[tuple[Machine, str, list[str]]]:
 
     report = read_report(options.from_report)
     try:
-        machine = recorded_machine(report).changed(Change(options.changes()))
-        machine = replace(machine, shell=options.shell or machine.shell)
+        machine, changes = recorded_machine(report), options.changes()
+        machine = replace(
+            machine.changed(Change(changes)),
+            shell=options.shell or machine.shell,
+            former_path=former_path(machine.variables, changes, machine.system),
+        )
         yield machine, "in the report", [str(target) for target in report["targets"]]
     except (*MALFORMED, RecursionError) as error:
         # Facts that contradict each other show only when the engine meets them.

@@ -56,7 +56,9 @@ def summarise(case: Case, causes: Sequence[Cause]) -> str:
         happened = {"crashed": "crashes the process", "timeout": "hangs the process"}
         return f"{subject} {happened.get(status, 'cannot be loaded')}"
     return {
-        "missing": f"{subject} {verb} not installed",
+        "missing": f"no copy of {subject} that would do was found"
+        if any(cause.others for cause in causes)
+        else f"{subject} {verb} not installed",
         "unreachable": f"{subject} {verb} on disk, but not where {asker} looks",
         "wrong-major": f"{asker} needs {subject}, and only another generation is installed",
         "too-old": f"the installed {titles} will not do for {asker}, and there is no better copy",

@@ -69,6 +69,7 @@ def usual_places(machine: Machine, searched: list[str]) -> Iterator[Place]:
     for site in site_folders(machine):
         yield Place(site, Realm.ENVIRONMENT, ANY_DEPTH)
     yield from (Place(folder, Realm.SEARCHED) for folder in searched)
+    yield from (Place(folder, Realm.TOOLKIT) for folder in machine.former_path)
     for toolkit in _toolkits(machine):
         yield Place(toolkit, Realm.TOOLKIT)
         yield from _library_folders(machine, toolkit, Realm.TOOLKIT)

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
 from ldscope.errors import LdscopeError
@@ -14,7 +15,13 @@ from ldscope.machine.choose_python import default_python, named_python
 from ldscope.machine.files import Files
 from ldscope.machine.live_disk import LiveDisk
 from ldscope.machine.live_host import LiveHost
-from ldscope.machine.machine import Interpreter, Machine, WindowsSettings, with_variables
+from ldscope.machine.machine import (
+    Interpreter,
+    Machine,
+    WindowsSettings,
+    former_path,
+    with_variables,
+)
 from ldscope.machine.probe import START_SECONDS
 from ldscope.machine.syntax import POSIX, WINDOWS
 
@@ -41,7 +48,7 @@ def live_machine(
     pid: int | None = None,
 ) -> Iterator[tuple[Machine, str]]:
     """Yields the machine, and how its interpreter was chosen."""
-    own = variables_at_start() or os.environ
+    own = started_with = variables_at_start() or os.environ
     variables = with_variables(own, changes, SYSTEM)
     mapped: list[str] = []
     try:
@@ -64,7 +71,8 @@ def live_machine(
     files = Files(disk, WINDOWS if SYSTEM == "windows" else POSIX, cwd)
     try:
         host, shell = LiveHost(seconds_per_load), shell or guess_shell(SYSTEM, own)
-        yield Machine(SYSTEM, files, variables, interpreter, host, shell, (), (*mapped,)), reason
+        machine = Machine(SYSTEM, files, variables, interpreter, host, shell, mapped=(*mapped,))
+        yield replace(machine, former_path=former_path(started_with, changes, SYSTEM)), reason
     finally:
         disk.close()
 

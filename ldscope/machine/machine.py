@@ -92,6 +92,8 @@ class Machine:
     mapped: tuple[str, ...] = ()
     """The files of the running process that is being inspected, if one is."""
     caveats: tuple[str, ...] = ()
+    former_path: tuple[str, ...] = ()
+    """The search path before --env or --unset changed it. What lies there is still on disk."""
 
     @property
     def syntax(self) -> Syntax:
@@ -110,6 +112,14 @@ class Machine:
         return replace(
             self, variables=variables, files=files, prelude=self.prelude + change.prelude
         )
+
+
+def former_path(
+    variables: Mapping[str, str], changes: Mapping[str, str | None], system: str
+) -> tuple[str, ...]:
+    name, separator = ("PATH", ";") if system == "windows" else ("LD_LIBRARY_PATH", ":")
+    before, after = (with_variables(variables, c, system).get(name, "") for c in ({}, changes))
+    return tuple(filter(None, before.split(separator))) if before != after else ()
 
 
 def with_variables(

@@ -30,7 +30,7 @@ def take_snapshot(
     machine: Machine, targets: Sequence[str], load: bool, imports: bool, progress: Progress
 ) -> dict[str, Any]:
     """Surveys twice: once to learn what matters, and once more seeing nothing else."""
-    host = WatchedHost(machine.host)
+    host, machine = WatchedHost(machine.host), replace(machine, former_path=())
 
     def survey(disk: WatchedDisk) -> Survey:
         files = Files(disk, machine.syntax, machine.files.cwd)

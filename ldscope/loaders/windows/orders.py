@@ -10,10 +10,6 @@ ALTERED = 0x8
 DLL_FOLDER, APPLICATION_FOLDER, USER_FOLDERS, SYSTEM32 = 0x100, 0x200, 0x400, 0x800
 DEFAULT_FOLDERS = 0x1000
 SEARCH_FLAGS = 0x1F00
-RULES = [
-    *("api-set", "KnownDLLs", "redirection", "package", "application-dir", "dll-dir"),
-    *("add_dll_directory", "SetDllDirectory", "System32", "System", "Windows", "cwd", "PATH"),
-]
 CONDA_FOLDERS = ("Library/mingw-w64/bin", "Library/usr/bin", "Library/bin", "Scripts", "bin")
 
 

@@ -95,6 +95,14 @@ MESSAGES = (
     ),
     *means(NO_FABRIC, "system not yet initialized", "CUDA_ERROR_SYSTEM_NOT_READY"),
     *means(
+        Cause(
+            "driver-missing",
+            "the container runtime has no way to hand in the GPU",
+            "Install the NVIDIA Container Toolkit on the host, and restart Docker.",
+        ),
+        "could not select device driver{...}with capabilities: [[gpu]]",
+    ),
+    *means(
         ABSENT,
         "Found no NVIDIA driver on your system",
         "kernel driver does not appear to be running on this host",
@@ -119,6 +127,7 @@ MESSAGES = (
         "Call to cuInit results in",
         "cuInit(0) failed",
         "CUDA unknown error",
+        "CUDA failed with error unknown error",
         "CUDA driver initialization failed",
         "Failed to initialize NVML",
     ),

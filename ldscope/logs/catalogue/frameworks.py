@@ -61,6 +61,30 @@ MESSAGES = (
         "cuDNN version mismatch",
         "Loaded runtime CuDNN library",
     ),
+    *means(
+        symptom(
+            "mixed-family shadowed driver-fault",
+            "cuBLAS or cuDNN loaded, but could not start",
+            "A GPU whose memory is full gives the same message, and that is no library's fault.",
+            4,
+        ),
+        "CUBLAS_STATUS_NOT_INITIALIZED",
+        "was unable to find an engine to execute this computation",
+    ),
+    *means(
+        Cause("missing unreachable", "Numba did not find NVVM", "Set CUDA_HOME to a full toolkit."),
+        "libNVVM cannot be found",
+    ),
+    *means(
+        Cause(
+            "broken-link driver-missing",
+            "a compiler found no libcuda.so to link against",
+            "Containers often have only libcuda.so.1. Put the toolkit's stubs folder on "
+            "LIBRARY_PATH, and never on LD_LIBRARY_PATH.",
+        ),
+        "cannot find -lcuda:",
+        "libcuda.so cannot found!",
+    ),
     *means(CPU_BUILD, "Torch not compiled with CUDA enabled", by="torch"),
     *means(
         NO_GPU_CODE,

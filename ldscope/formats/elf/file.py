@@ -3,11 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 
-from ldscope.formats.binary import Binary, CutShort, Defect, Import, Malformed, Source, scan_strings
+from ldscope.formats.binary import (
+    MOST_IMPORTS,
+    Binary,
+    CutShort,
+    Defect,
+    Import,
+    Malformed,
+    Source,
+    scan_strings,
+)
 from ldscope.formats.elf import tags
 from ldscope.formats.elf.layout import Layout
 from ldscope.formats.elf.relocations import TYPES, UNKNOWN_TYPES, relocations
@@ -16,7 +25,6 @@ from ldscope.formats.elf.versions import HIDDEN, VersionNeed, Versions
 
 CPUS = {3: "x86", 21: "ppc64", 40: "arm", 62: "x86-64", 183: "aarch64", 243: "riscv"}
 MOST_CODE_BYTES = 4096
-MOST_RELOCATED_SYMBOLS = 1 << 19
 LEA_RSI_RIP = b"\x48\x8d\x35"
 
 
@@ -159,64 +167,58 @@ class Elf(Binary):
         return Import(table.name_of(symbol), library, version, symbol.binding == STB_WEAK)
 
     @cached_property
-    def _imports(self) -> list[Import]:
-        found: list[Import] = []
+    def _imports(self) -> dict[int, Import]:
+        """By symbol index."""
+        found: dict[int, Import] = {}
         if table := self._symbols:
             with self._tolerating_damage():
-                found += (self._as_import(table, symbol) for symbol in table.undefined())
+                found.update((at, self._as_import(table, s)) for at, s in table.undefined())
         return found
 
     def imports(self) -> Sequence[Import]:
-        return self._imports
+        return list(self._imports.values())
 
     @cached_property
-    def _relocated(self) -> dict[int, set[int]]:
-        """The relocation types used with each symbol index, in order of first use."""
-        types: dict[int, set[int]] = {}
+    def _references(self) -> dict[Import, bool]:
+        imports, call = self._imports, TYPES.get(self.cpu, UNKNOWN_TYPES).jump_slot
+        found: dict[Import, bool] = {}
         with self._tolerating_damage():
-            for index, kind in relocations(self._layout):
-                types.setdefault(index, set()).add(kind)
-                if len(types) > MOST_RELOCATED_SYMBOLS:
-                    raise Malformed
-        return types
-
-    def _relocated_symbols(self) -> Iterator[tuple[Symbol, set[int]]]:
-        if table := self._symbols:
-            with self._tolerating_damage():
-                for index, kinds in self._relocated.items():
-                    yield table.at(index), kinds
-
-    def _relocated_imports(
-        self, accepts: Callable[[Symbol, set[int]], bool]
-    ) -> Iterator[tuple[Import, set[int]]]:
-        if table := self._symbols:
-            with self._tolerating_damage():
-                for symbol, kinds in self._relocated_symbols():
-                    if accepts(symbol, kinds):
-                        yield self._as_import(table, symbol), kinds
+            for index, kind in relocations(self._layout) if imports else ():
+                if wanted := imports.get(index):
+                    found[wanted] = kind == call and found.get(wanted, True)
+        return found
 
     def references(self) -> dict[Import, bool]:
         """Imports that a relocation uses, in order, each with whether it is only ever called."""
-        call = {TYPES.get(self.cpu, UNKNOWN_TYPES).jump_slot}
-        used = self._relocated_imports(lambda symbol, _: symbol.name_at > 0 and not symbol.section)
-        return {wanted: kinds == call for wanted, kinds in used}
+        return self._references
+
+    def _relocated_by(self, table: SymbolTable, kind: int) -> Iterator[Symbol]:
+        seen: set[int] = set()
+        for index, used in relocations(self._layout):
+            if used == kind and index not in seen:
+                if len(seen) > MOST_IMPORTS:
+                    raise Malformed
+                seen.add(index)
+                yield table.at(index)
 
     def copied_imports(self) -> list[Import]:
         """A program defines the library data that it uses, and fills it from the library."""
-        copy = TYPES.get(self.cpu, UNKNOWN_TYPES).copy
-        return [wanted for wanted, _ in self._relocated_imports(lambda _, kinds: copy in kinds)]
+        if table := self._symbols:
+            with self._tolerating_damage():
+                copied = self._relocated_by(table, TYPES.get(self.cpu, UNKNOWN_TYPES).copy)
+                return [self._as_import(table, symbol) for symbol in copied]
+        return []
 
     @cached_property
     def static_tls_size(self) -> int:
         """Bytes of its own thread-local data that must fit in the static block."""
-        if not self.tls_size or (self.cpu == "x86-64" and not self.flags & tags.DF_STATIC_TLS):
-            return 0
-        static = TYPES.get(self.cpu, UNKNOWN_TYPES).static_tls
-        uses_own = any(
-            static in kinds and (symbol.section or not symbol.name_at)
-            for symbol, kinds in self._relocated_symbols()
-        )
-        return self.tls_size if uses_own else 0
+        may_be_static = self.cpu != "x86-64" or self.flags & tags.DF_STATIC_TLS
+        if self.tls_size and may_be_static and (table := self._symbols):
+            with self._tolerating_damage():
+                used = self._relocated_by(table, TYPES.get(self.cpu, UNKNOWN_TYPES).static_tls)
+                if any(symbol.section or not symbol.name_at for symbol in used):
+                    return self.tls_size
+        return 0
 
     def _string_table(self) -> tuple[int, int]:
         with self._tolerating_damage():

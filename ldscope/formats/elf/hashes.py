@@ -10,7 +10,7 @@ from ldscope.formats.binary import Malformed, encode
 from ldscope.formats.elf.layout import Layout
 
 NATIVE_ORDER = "<" if array("H", b"\1\0")[0] == 1 else ">"
-MOST_TABLE_BYTES = 16 << 20
+MOST_TABLE_BYTES = 64 << 20
 LONGEST_CHAIN = 1 << 16
 # Python can be set to refuse numbers of over 640 digits.
 MOST_DIGITS = 512

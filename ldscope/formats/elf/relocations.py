@@ -11,7 +11,7 @@ from ldscope.formats.elf import tags
 from ldscope.formats.elf.layout import Layout
 
 ENTRIES_AT_A_TIME = 1 << 15
-MOST_RELOCATIONS = 1 << 22
+MOST_RELOCATIONS = 1 << 24
 
 
 class RelocationTypes(NamedTuple):

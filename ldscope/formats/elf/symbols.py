@@ -20,7 +20,8 @@ DEFINING_TYPES = frozenset({0, 1, 2, 5, STT_TLS, 10})
 STV_DEFAULT, STV_PROTECTED = 0, 3
 SHN_ABS = 0xFFF1
 ENTRIES_AT_A_TIME = 1 << 15
-MOST_SYMBOLS = 1 << 22
+# TensorFlow 2.22 has 714,000 in one file.
+MOST_SYMBOLS = 1 << 24
 
 
 class Symbol(NamedTuple):
@@ -107,7 +108,7 @@ class SymbolTable:
                 ]
         return {name: known[name] for name in sifted if known[name]}
 
-    def undefined(self) -> Iterator[Symbol]:
+    def undefined(self) -> Iterator[tuple[int, Symbol]]:
         count = self._hash.symbol_count if self._hash else None
         if count is None:
             count = 1 + max((index for index, _ in relocations(self._layout)), default=0)
@@ -129,4 +130,4 @@ class SymbolTable:
                 fields = entry.unpack_from(data, position * entry.size)
                 symbol = self._symbol(first + position, fields)
                 if symbol.binding and symbol.name_at:
-                    yield symbol
+                    yield first + position, symbol

@@ -19,8 +19,8 @@ def is_renamed(case: Case, library: Library, path: str) -> bool:
         return True
     if case.machine.system == "windows":
         return asked.suffix.partition("_")[0] != own.suffix.partition("_")[0] and bool(own.suffix)
-    # cuDNN opens its parts by their full version.
-    is_fuller = library.family is CUDNN and asked.suffix.startswith(own.suffix + ".")
+    # A file's full version, by which cuDNN opens its parts, is no other name.
+    is_fuller = asked.suffix.startswith(own.suffix + ".")
     return bool(asked.suffix and own.suffix) and asked.suffix != own.suffix and not is_fuller
 
 

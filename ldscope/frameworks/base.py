@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -104,6 +104,8 @@ class Target(ABC):
     exercise: Exercise | None = None
     needs_avx = False
     imports_first: Sequence[str] = ()
+    installed_with: Collection[str] = ()
+    """For a package that is no framework, the top folders in which its wheel has binaries."""
     more_folders: Sequence[str] = ()
     """Others that hold its own binaries."""
     xla_folder: str | None = None

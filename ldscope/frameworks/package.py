@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from ldscope.errors import LdscopeError
 from ldscope.frameworks.base import Need, Run, Target
 from ldscope.frameworks.opening import extension, mapped_by, open_driver
-from ldscope.inventory.owners import distributions
+from ldscope.inventory.owners import claims, distributions
 from ldscope.loaders.process import Opening
 from ldscope.machine.machine import Machine
 from ldscope.nvidia.names import cuda_release
@@ -42,12 +42,23 @@ class Package(Target):
             raise LdscopeError("bad-target", message)
         self._extensions = list(filter(self._is_extension, paths))
         needed = [name for path in paths for name in files.binary(path).needed]
-        self._others = [
-            path
+        # A wheel cannot hold links, so it may hold one library under several names.
+        by_own_name = {
+            (machine.syntax.parent(path), files.binary(path).identity or path): path
             for path in paths
             if path not in self._extensions and not re.search(r"\.(cpython-|cp3)", path)
             if not files.binary(path).is_program and files.binary(path).identity not in needed
+        }
+        self._others = [
+            own if (own := machine.syntax.join(*key)) in paths else path
+            for key, path in by_own_name.items()
         ]
+        self.installed_with = {
+            name.partition("/")[0]
+            for path in paths[:1]
+            for distribution, _ in claims(files, path)
+            for name in distribution.binaries(files)
+        }
         self.imports_first = linked_frameworks(needed)
         self.cuda = cuda_release(needed)
         if paths:
@@ -92,8 +103,11 @@ class Package(Target):
         loads = [(path, process.import_extension, needs) for path in self._extensions]
         # With several builds side by side, the package picks one, and the rest never load.
         releases = {cuda_release(self.machine.files.binary(p).needed) for p in self._others}
-        is_sure = not self._extensions and len(releases - {()}) < 2
-        needs = Need(is_sure, f"a library inside {self.name}", "loading it fails")
+        is_used = not self._extensions and len(releases - {()}) < 2
+        # With no code of its own, importing it loads nothing: only some programs will.
+        is_sure = is_used and self.machine.files.node(self.path("__init__.py")).size > 0
+        source = f"a library inside {self.name}"
+        needs = Need(is_sure, source, "loading it fails", is_expected=is_used)
         loads += [(path, process.open_with_ctypes, needs) for path in self._others]
         # The order of its imports is not known, so what fails is tried again after the rest.
         openings = [run.record(self, load(path), need) for path, load, need in loads]

@@ -68,7 +68,9 @@ def find_target(machine: Machine, name: str) -> Target:
         target: Target = getattr(import_module(f"ldscope.frameworks.{module}"), kind)(
             machine, name, place
         )
-        return target
+        # cupyx comes in CuPy's wheel, and only CuPy's own code makes its binaries load.
+        whole = [f for f in FRAMEWORKS if f in target.installed_with and locate(machine, f)]
+        return find_target(machine, whole[0]) if whole else target
     node = machine.files.node(name)
     if node.kind is Kind.FILE:
         return PlainFile(machine, name)
@@ -89,7 +91,7 @@ def _with_their_frameworks(machine: Machine, names: Sequence[str]) -> list[Targe
             # A framework's own file is asked about alone.
             if place and machine.syntax.below(place, machine.files.absolute(name)) is None:
                 targets[framework] = find_target(machine, framework)
-        targets[name] = target
+        targets[target.name if target.is_framework else name] = target
     return list(targets.values())
 
 

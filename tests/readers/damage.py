@@ -102,6 +102,14 @@ def binaries(folder):
     }
 
 
+def triage_or_refuse(data):
+    try:
+        return ldscope.triage(data)
+    except ldscope.LdscopeError as error:
+        assert "is not text" in error.message
+        return None
+
+
 def targets(folder):
     """By name: a sound input, and the function that reads it."""
     cache = NEW_MAGIC + struct.pack("<IIB3xI12xiIIIQ", 1, 8, 2, 80, 0x303, 75, 72, 0, 1 << 62)
@@ -116,7 +124,7 @@ def targets(folder):
         "text": (TEXT, parse_as_every_text),
         "python": (PYTHON, parse_as_every_text),
         "conda": (CONDA, parse_as_every_text),
-        "log": (LOG, ldscope.triage),
+        "log": (LOG, triage_or_refuse),
     }
 
 

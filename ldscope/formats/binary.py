@@ -13,6 +13,7 @@ CHUNK = 1 << 20
 LONGEST_MATCH = 2048
 MOST_SCANNED_BYTES = 4 << 30
 MOST_NAME_BYTES = 64 << 20
+NAMES_BLOCK = 1 << 13
 MOST_IMPORTS = 1 << 18
 
 
@@ -183,3 +184,17 @@ class Names:
             self._bytes_left -= len(raw)
             self._known[offset] = decode(raw)
         return self._known[offset]
+
+    def many(self, offsets: Iterable[int]) -> dict[int, str]:
+        """Neighbours share one read."""
+        found, start, block = {}, 0, b""
+        for offset in sorted(offsets):
+            if (end := block.find(0, offset - start)) < 0:
+                start, block = offset, self._source.read(offset, NAMES_BLOCK)
+                end = block.find(0)
+            if end < 0 or self._bytes_left < 0:
+                found[offset] = self.at(offset)
+            else:
+                self._bytes_left -= end + start - offset
+                found[offset] = decode(block[offset - start : end])
+        return found

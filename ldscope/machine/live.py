@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 from ldscope.errors import LdscopeError
@@ -120,6 +121,8 @@ def describe(python: str, variables: Mapping[str, str]) -> tuple[Interpreter, di
 def _ask(python: str, variables: Mapping[str, str]) -> Any:
     try:
         with Child(script_command(python, "describe.py"), variables) as child:
+            # The reader is needed next, and is imported in the time that the child takes to start.
+            import_module(f"ldscope.formats.{'pe' if SYSTEM == 'windows' else 'elf.file'}")
             if facts := child.answer(START_SECONDS):
                 return facts
             problem = "; ".join(child.how_it_ended(START_SECONDS).splitlines()[-2:])

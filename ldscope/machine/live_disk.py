@@ -5,9 +5,11 @@ from __future__ import annotations
 import errno
 import os
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from io import FileIO
+from itertools import filterfalse
+from operator import attrgetter
 from typing import Any, cast
 
 from ldscope.formats.binary import Binary, Defect
@@ -41,6 +43,18 @@ read_at: Callable[[int, int, int], bytes] = getattr(os, "pread", _seek_and_read)
 
 def _is_link(status: os.stat_result) -> bool:
     return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == JUNCTION
+
+
+is_link_entry: Callable[[os.DirEntry[str]], bool] = (
+    (lambda entry: _is_link(entry.stat(follow_symlinks=False)))
+    if os.name == "nt"
+    else os.DirEntry.is_symlink
+)
+name_of = attrgetter("name")
+
+
+def _names(entries: Iterable[os.DirEntry[str]]) -> tuple[str, ...]:
+    return tuple(sorted(map(name_of, entries)))
 
 
 class OpenFiles:
@@ -114,22 +128,18 @@ class LiveDisk:
         return self._listings[folder]
 
     def _read_listing(self, folder: str) -> Listing:
-        files, folders, links = [], [], []
         try:
-            with os.scandir(folder) as entries:
-                for entry in entries:
-                    if not entry.is_dir(follow_symlinks=False):
-                        files.append(entry.name)
-                        if entry.is_symlink():
-                            links.append(entry.name)
-                    elif os.name == "nt" and _is_link(entry.stat(follow_symlinks=False)):
-                        files.append(entry.name)
-                        links.append(entry.name)
-                    else:
-                        folders.append(entry.name)
+            with os.scandir(folder) as scan:
+                entries = list(scan)
+            # These run once for every file on a walk, so they stay out of Python's own loops.
+            links = set(filter(is_link_entry, entries))
+            folders = set(filter(os.DirEntry.is_dir, filterfalse(links.__contains__, entries)))
         except OSError as error:
             return Listing(denied=isinstance(error, PermissionError))
-        return Listing(tuple(sorted(files)), tuple(sorted(folders)), tuple(sorted(links)))
+        files = filterfalse(folders.__contains__, entries)
+        return Listing(
+            _names(files), _names(folders) if folders else (), _names(links) if links else ()
+        )
 
     def binary(self, path: str) -> Binary:
         entry = self.entry(path)

@@ -161,19 +161,18 @@ class Elf(Binary):
             return has_version
         return self.exports(wanted.name) and (has_version or not self.defined_versions)
 
-    def _as_import(self, table: SymbolTable, symbol: Symbol) -> Import:
-        need = self.version_needs.get(symbol.version & ~HIDDEN)
-        library, version = (need.library, need.name) if need else (None, None)
-        return Import(table.name_of(symbol), library, version, symbol.binding == STB_WEAK)
+    def _as_import(self, name: str, binding: int, version: int) -> Import:
+        if need := self.version_needs.get(version & ~HIDDEN):
+            return Import(name, need.library, need.name, binding == STB_WEAK)
+        return Import(name, None, None, binding == STB_WEAK)
 
     @cached_property
     def _imports(self) -> dict[int, Import]:
         """By symbol index."""
-        found: dict[int, Import] = {}
-        if table := self._symbols:
-            with self._tolerating_damage():
-                found.update((at, self._as_import(table, s)) for at, s in table.undefined())
-        return found
+        with self._tolerating_damage():
+            rows = self._symbols.undefined() if self._symbols else ()
+            return {at: self._as_import(name, binding, v) for at, name, binding, v in rows}
+        return {}
 
     def imports(self) -> Sequence[Import]:
         return list(self._imports.values())
@@ -206,7 +205,7 @@ class Elf(Binary):
         if table := self._symbols:
             with self._tolerating_damage():
                 copied = self._relocated_by(table, TYPES.get(self.cpu, UNKNOWN_TYPES).copy)
-                return [self._as_import(table, symbol) for symbol in copied]
+                return [self._as_import(table.name_of(s), s.binding, s.version) for s in copied]
         return []
 
     @cached_property

@@ -91,11 +91,11 @@ class GnuHash:
         found: list[int] = []
         if not index or index < self._first:
             return found
-        chain, start = self._chain, index - self._first
-        for position in range(start, min(len(chain), start + LONGEST_CHAIN)):
-            if (chain[position] ^ value) >> 1 == 0:
+        start, wanted = index - self._first, value | 1
+        for position in range(start, min(len(chain := self._chain), start + LONGEST_CHAIN)):
+            if (word := chain[position]) | 1 == wanted:
                 found.append(position + self._first)
-            if chain[position] & 1:
+            if word & 1:
                 return found
         raise Malformed
 

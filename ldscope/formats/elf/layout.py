@@ -37,7 +37,8 @@ class Layout:
 
     def __init__(self, source: Source, bits: int, little_endian: bool) -> None:
         self.source = source
-        self.string_at = Names(source).at
+        self.names = Names(source)
+        self.string_at = self.names.at
         self.bits = bits
         self.order = "<" if little_endian else ">"
         self.structs = structs_for(bits, little_endian)

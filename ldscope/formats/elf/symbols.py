@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import struct
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from ldscope.formats.binary import MOST_IMPORTS, Malformed, encode
@@ -77,57 +78,63 @@ class SymbolTable:
             raise Malformed
         return self._versions[block][position]
 
-    def _symbol(self, index: int, fields: Sequence[int]) -> Symbol:
-        if self._layout.bits == 64:
-            name_at, info, other, section, value, size = fields
+    def at(self, index: int) -> Symbol:
+        layout, entry = self._layout, self._entry
+        data = layout.source.read(self._offset + index * entry.size, entry.size)
+        if len(data) < entry.size:
+            raise Malformed
+        if layout.bits == 64:
+            name_at, info, other, section, value, size = entry.unpack(data)
         else:
-            name_at, value, size, info, other, section = fields
+            name_at, value, size, info, other, section = entry.unpack(data)
         version = self._version(index)
         return Symbol(name_at, info >> 4, info & 15, other & 3, section, value, size, version)
-
-    def at(self, index: int) -> Symbol:
-        entry = self._entry
-        data = self._layout.read(self._offset + index * entry.size, entry.size)
-        return self._symbol(index, entry.unpack(data))
 
     def name_of(self, symbol: Symbol) -> str:
         return self._layout.string_at(self._strings + symbol.name_at)
 
     def named(self, names: Iterable[str]) -> dict[str, list[Symbol]]:
         """The hashed symbols of each name that a lookup may accept, in chain order."""
-        table, known, read = self._hash, self._named, self._layout.source.read
-        sifted = table.sift(names) if table else ()
-        for name in sifted:
-            if table and name not in known:
-                stored = encode(name) + b"\0"
-                known[name] = [
-                    symbol
-                    for symbol in map(self.at, table.candidates(name))
-                    if read(self._strings + symbol.name_at, len(stored)) == stored
-                    and symbol.can_satisfy
-                ]
-        return {name: known[name] for name in sifted if known[name]}
+        if not (table := self._hash):
+            return {}
+        found, known, read = {}, self._named, self._layout.source.read
+        for name in table.sift(names):
+            if (symbols := known.get(name)) is None:
+                symbols = known[name] = []
+                for index in table.candidates(name):
+                    symbol, stored = self.at(index), encode(name) + b"\0"
+                    is_named = read(self._strings + symbol.name_at, len(stored)) == stored
+                    if is_named and symbol.can_satisfy:
+                        symbols.append(symbol)
+            if symbols:
+                found[name] = symbols
+        return found
 
-    def undefined(self) -> Iterator[tuple[int, Symbol]]:
+    def _undefined_entries(self) -> Iterator[tuple[int, tuple[int, ...]]]:
         count = self._hash.symbol_count if self._hash else None
         if count is None:
             count = 1 + max((index for index, _ in relocations(self._layout)), default=0)
         if count > MOST_SYMBOLS:
             raise Malformed
-        imports_left = MOST_IMPORTS
-        entry = self._entry
-        section_at = 6 if self._layout.bits == 64 else 14
+        entry, section_at = self._entry, 6 if self._layout.bits == 64 else 14
         for first in range(1, count, ENTRIES_AT_A_TIME):
             size = min(ENTRIES_AT_A_TIME, count - first) * entry.size
             data = self._layout.read(self._offset + first * entry.size, size)
             one, other = data[section_at :: entry.size], data[section_at + 1 :: entry.size]
             position = -1
             while (position := one.find(0, position + 1)) >= 0:
-                if other[position]:
-                    continue
-                if (imports_left := imports_left - 1) < 0:
-                    raise Malformed
-                fields = entry.unpack_from(data, position * entry.size)
-                symbol = self._symbol(first + position, fields)
-                if symbol.binding and symbol.name_at:
-                    yield first + position, symbol
+                if not other[position]:
+                    yield first + position, entry.unpack_from(data, position * entry.size)
+
+    def undefined(self) -> list[tuple[int, str, int, int]]:
+        """The index, name, binding and version of each."""
+        entries = list(islice(self._undefined_entries(), MOST_IMPORTS + 1))
+        if len(entries) > MOST_IMPORTS:
+            raise Malformed
+        names = self._layout.names.many(self._strings + fields[0] for _, fields in entries)
+        info_at = 1 if self._layout.bits == 64 else 3
+        return [
+            (index, names[self._strings + fields[0]], binding, self._version(index))
+            for index, fields in entries
+            if fields[0] and (binding := fields[info_at] >> 4)
+        ]

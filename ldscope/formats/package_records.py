@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import csv
-import hashlib
 import json
 import re
-from base64 import urlsafe_b64encode
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -54,6 +52,9 @@ def wheel_record(data: bytes) -> dict[str, RecordedFile]:
 
 def wheel_digest(data: bytes) -> str:
     """A file's hash as RECORD writes it."""
+    import hashlib
+    from base64 import urlsafe_b64encode
+
     return "sha256=" + urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip("=")
 
 

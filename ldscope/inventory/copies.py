@@ -63,9 +63,10 @@ class Inventory:
                 if listing.denied:
                     self.unreadable.append(folder)
                 yield folder, place.realm, listing.files
-            if not depth:
+            if not depth or not (listing.folders or listing.links):
                 continue
-            prefix, real_prefix = (path.rstrip(separator) + separator for path in (folder, real))
+            prefix = folder.rstrip(separator) + separator
+            real_prefix = real.rstrip(separator) + separator
             # As GNU find does, a walk of named folders stays inside them.
             for name in () if place.realm is Realm.NAMED else listing.links:
                 # A link that climbs to an ancestor would drag in the whole disk.

@@ -62,8 +62,11 @@ class Files:
     def _resolve(self, path: str, depth: int) -> Node:
         if path in self._nodes:
             return self._nodes[path]
-        root, parts = self.syntax.split(path)
-        node = Node(Kind.FOLDER, root, self.syntax.key(root))
+        folder, _, name = path.rpartition(self.syntax.separator)
+        node, parts = self._nodes.get(folder), [name]
+        if node is None or node.kind is not Kind.FOLDER:
+            root, parts = self.syntax.split(path)
+            node = Node(Kind.FOLDER, root, self.syntax.key(root))
         for position, part in enumerate(parts):
             if node.kind is not Kind.FOLDER:
                 is_file = node.kind in (Kind.FILE, Kind.SPECIAL)

@@ -5,11 +5,9 @@ from __future__ import annotations
 import errno
 import os
 import stat
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from io import FileIO
-from itertools import filterfalse
-from operator import attrgetter
 from typing import Any, cast
 
 from ldscope.formats.binary import Binary, Defect
@@ -50,43 +48,34 @@ is_link_entry: Callable[[os.DirEntry[str]], bool] = (
     if os.name == "nt"
     else os.DirEntry.is_symlink
 )
-name_of = attrgetter("name")
 
 
-def _names(entries: Iterable[os.DirEntry[str]]) -> tuple[str, ...]:
-    return tuple(sorted(map(name_of, entries)))
-
-
-class OpenFiles:
+class OpenFiles(dict[str, FileIO]):
     """Binaries are read piecemeal, not mapped: that keeps memory low and survives truncation."""
 
-    def __init__(self) -> None:
-        self._files: dict[str, FileIO] = {}
-
-    def get(self, path: str) -> FileIO:
-        if path not in self._files:
-            if len(self._files) >= MOST_OPEN_FILES:
-                self._files.pop(next(iter(self._files))).close()
-            self._files[path] = open_without_blocking(path)
-        return self._files[path]
+    def __missing__(self, path: str) -> FileIO:
+        if len(self) >= MOST_OPEN_FILES:
+            self.pop(next(iter(self))).close()
+        return self.setdefault(path, open_without_blocking(path))
 
     def close(self) -> None:
-        while self._files:
-            self._files.popitem()[1].close()
+        while self:
+            self.popitem()[1].close()
 
 
 class FileSource:
     def __init__(self, files: OpenFiles, path: str) -> None:
         self._files = files
         self._path = path
-        self.size = os.fstat(files.get(path).fileno()).st_size
+        self.size = os.fstat(files[path].fileno()).st_size
 
     def read(self, offset: int, size: int) -> bytes:
-        if not 0 <= offset < self.size or size <= 0:
+        if offset + size > self.size:
+            size = self.size - offset
+        if offset < 0 or size <= 0:
             return b""
         try:
-            descriptor = self._files.get(self._path).fileno()
-            return read_at(descriptor, min(size, self.size - offset), offset)
+            return read_at(self._files[self._path].fileno(), size, offset)
         except OSError:
             return b""
 
@@ -128,18 +117,19 @@ class LiveDisk:
         return self._listings[folder]
 
     def _read_listing(self, folder: str) -> Listing:
+        files, folders, links = [], [], []
         try:
-            with os.scandir(folder) as scan:
-                entries = list(scan)
-            # These run once for every file on a walk, so they stay out of Python's own loops.
-            links = set(filter(is_link_entry, entries))
-            folders = set(filter(os.DirEntry.is_dir, filterfalse(links.__contains__, entries)))
+            with os.scandir(folder) as entries:
+                for entry in entries:
+                    if is_link_entry(entry):
+                        links.append(entry.name)
+                    elif entry.is_dir():
+                        folders.append(entry.name)
+                    else:
+                        files.append(entry.name)
         except OSError as error:
             return Listing(denied=isinstance(error, PermissionError))
-        files = filterfalse(folders.__contains__, entries)
-        return Listing(
-            _names(files), _names(folders) if folders else (), _names(links) if links else ()
-        )
+        return Listing(tuple(sorted(files + links)), tuple(sorted(folders)), tuple(sorted(links)))
 
     def binary(self, path: str) -> Binary:
         entry = self.entry(path)

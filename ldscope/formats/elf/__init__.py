@@ -1,1 +1,1 @@
-"""ELF, read through program headers alone, as the loader reads it."""
+"""ELF, read through program headers, as the loader reads it."""

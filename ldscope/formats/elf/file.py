@@ -237,12 +237,14 @@ class Elf(Binary):
     def strings(self, pattern: str) -> list[str]:
         if not self.has_loadable_segments:
             return []
-        table_start, table_end = self._string_table()
-        spans = []
+        left_out, spans = sorted([self._string_table(), *self._layout.code()]), []
         for segment in self._layout.of_kind("PT_LOAD"):
             if not segment.flags & tags.PF_W:
                 start, end = segment.offset, segment.offset + segment.file_size
-                spans += [(start, min(end, table_start)), (max(start, table_end), end)]
+                for gap_start, gap_end in [*left_out, (end, end)]:
+                    if start < min(gap_start, end):
+                        spans.append((start, min(gap_start, end)))
+                    start = max(start, gap_end)
         return sorted(set(scan_strings(self._layout.source, spans, pattern)))
 
     def _code(self, function: str) -> bytes:

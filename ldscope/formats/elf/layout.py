@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from ldscope.formats.binary import CutShort, Malformed, Names, Source
 
 MOST_DYNAMIC_BYTES = 1 << 20
 MOST_SEGMENTS = 256
+SHF_EXECINSTR = 4
 
 
 class Segment(NamedTuple):
@@ -105,3 +107,13 @@ class Layout:
     def table(self, tag: int) -> int | None:
         """The file offset of the table that a dynamic tag points to."""
         return self.offset_of(self.tags[tag]) if tag in self.tags else None
+
+    def code(self) -> list[tuple[int, int]]:
+        """The spans that hold only instructions, if the file still has its section headers."""
+        fields = struct.Struct(self.order + ("8xQ8xQQ24x" if self.bits == 64 else "8xI4xII16x"))
+        with suppress(Malformed):
+            if self.header.e_shentsize == fields.size:
+                table = self.read(self.header.e_shoff, self.header.e_shnum * fields.size)
+                sections = fields.iter_unpack(table)
+                return [(at, at + size) for flags, at, size in sections if flags & SHF_EXECINSTR]
+        return []

@@ -60,7 +60,14 @@ def unresolved(binary: Elf, scope: Sequence[Elf]) -> list[tuple[Import, bool]]:
     # Any supplier will do, so the likeliest are asked first.
     rank = {name: position for position, name in enumerate(binary.needed)}
     providers = sorted(scope, key=lambda provider: rank.get(provider.identity or "", len(rank)))
-    missing = _unsupplied([wanted for wanted in binary.imports() if not wanted.weak], providers)
+    by_library: dict[str | None, list[Import]] = {}
+    for wanted in binary.imports():
+        if not wanted.weak:
+            by_library.setdefault(wanted.library, []).append(wanted)
+    missing: set[Import] = set()
+    for library, imports in by_library.items():
+        named = [provider for provider in providers if library and provider.identity == library]
+        missing |= _unsupplied(imports, [*named, *providers])
     found = (
         [(w, lazy) for w, lazy in binary.references().items() if w in missing] if missing else []
     )

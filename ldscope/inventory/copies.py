@@ -50,7 +50,8 @@ class Inventory:
         self, place: Place, real_path: str, depths: dict[str, int]
     ) -> Iterator[tuple[str, Realm, tuple[str, ...]]]:
         files, syntax = self._machine.files, self._machine.syntax
-        separator = syntax.separator
+        separator, is_named = syntax.separator, place.realm is Realm.NAMED
+        passed_over = () if is_named else HOLD_NO_LIBRARIES
         pending = [(files.tidy_folder(place.folder), real_path, place.depth)]
         while pending:
             folder, real, depth = pending.pop()
@@ -68,14 +69,16 @@ class Inventory:
             prefix = folder.rstrip(separator) + separator
             real_prefix = real.rstrip(separator) + separator
             # As GNU find does, a walk of named folders stays inside them.
-            for name in () if place.realm is Realm.NAMED else listing.links:
+            for name in () if is_named else listing.links:
                 # A link that climbs to an ancestor would drag in the whole disk.
                 node = files.node(real_prefix + name)
                 if node.kind is Kind.FOLDER and syntax.below(node.real_path, real_prefix) is None:
                     pending.append((prefix + name, node.real_path, depth - 1))
-            for name in reversed(listing.folders):
-                if place.realm is Realm.NAMED or name not in HOLD_NO_LIBRARIES:
-                    pending.append((prefix + name, real_prefix + name, depth - 1))
+            pending += [
+                (prefix + name, real_prefix + name, depth - 1)
+                for name in reversed(listing.folders)
+                if name not in passed_over
+            ]
 
     def matching(self, accepts: Callable[[str], object]) -> list[Copy]:
         files, join = self._machine.files, self._machine.syntax.join

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from tests.fixtures import mini_frameworks, mini_tensorflow
 from tests.fixtures.compiler import library
+from tests.real.installs import CACHE
 from tests.real.linux_scenes import SCENES
 
 ROUNDS = int(os.environ.get("ROUNDS", "7"))
@@ -88,11 +89,13 @@ def against_lddtree(scratch):
 
 def against_find(scratch):
     environment = mini_tensorflow.Environment(scratch / "bare")
-    folders = [SCENES[name]().prefix for name in ("L2", "L5")] + ["/usr"]
-    entries = subprocess.check_output(["find", *folders]).count(b"\n")
-    theirs = Side(["find", *folders, "-name", "libcudnn*"], "libcudnn.so.9", environment.variables)
-    ours = ldscope(environment, "libcudnn.so.9", "find", "libcudnn*", *folders)
-    yield compare(f"find, {entries:,} entries", ours, theirs, 1.5)
+    two_installs = [SCENES[name]().prefix for name in ("L2", "L5")]
+    for folders in ([*two_installs, "/usr"], [CACHE, "/usr"]):
+        entries = subprocess.check_output(["find", *folders]).count(b"\n")
+        command = ["find", *folders, "-name", "libcudnn*"]
+        theirs = Side(command, "libcudnn.so.9", environment.variables)
+        ours = ldscope(environment, "libcudnn.so.9", "find", "libcudnn*", *folders)
+        yield compare(f"find, {entries:,} entries", ours, theirs, 1.5)
 
 
 def against_click(scratch):

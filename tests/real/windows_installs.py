@@ -80,6 +80,22 @@ def windows_mxnet_cu101(folder):
 
 
 @cached
+def windows_frameworks(folder):
+    """PyPI's PyTorch for Windows is the CPU build; the others here are CUDA 12 builds."""
+    site = windows_environment(
+        folder, "3.11", "numpy<2", "pyyaml", "cuda-pathfinder", "setuptools<80"
+    )
+    frameworks = ("onnxruntime-gpu==1.23.2", "ctranslate2==4.6.0", "cupy-cuda12x==14.2.0")
+    wheels = ("cuda-runtime", "cuda-nvrtc", "cublas", "cufft", "curand", "cudnn")
+    unpack(site, *for_windows("3.11"), *frameworks, *(f"nvidia-{name}-cu12" for name in wheels))
+
+
+@cached
+def windows_torch(folder):
+    windows_environment(folder, "3.11", "torch==2.4.1", "numpy<2")
+
+
+@cached
 def windows_ldscope(folder):
     windows_environment(
         folder,

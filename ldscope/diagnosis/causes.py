@@ -16,6 +16,7 @@ from ldscope.diagnosis.mixing import mix_of
 from ldscope.diagnosis.path_entries import BadEntry
 from ldscope.diagnosis.problems import Problem
 from ldscope.inventory.copies import Copy, Inventory
+from ldscope.inventory.owners import owner_of
 from ldscope.inventory.places import Realm
 from ldscope.inventory.real_version import own_name
 from ldscope.loaders.process import Outcome, Step
@@ -103,6 +104,12 @@ def _sort_copies(case: Case, inventory: Inventory, cause: Cause) -> None:
             cause.others.append(copy)
         else:
             (cause.fit if has_name else cause.unlinked).append(copy)
+
+    def is_private(copy: Copy) -> bool:
+        owner = owner_of(case.machine, copy.path) if library.family else None
+        return bool(owner and owner.manager == "pip" and not owner.name.startswith("nvidia"))
+
+    cause.fit.sort(key=lambda copy: (list(Realm).index(copy.realm), is_private(copy)))
 
 
 def _explain_absence(case: Case, entries: Sequence[BadEntry], cause: Cause) -> None:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from ldscope.diagnosis.case import Case
 from ldscope.diagnosis.library import Library
-from ldscope.inventory.real_version import Version, own_name, real_version
+from ldscope.inventory.real_version import CUDNN_CORES, Version, own_name, real_version
 from ldscope.nvidia.families import CUDNN
-from ldscope.nvidia.names import parse_name
-from ldscope.nvidia.versions import Demand, parse_number
+from ldscope.nvidia.names import file_name, parse_name
+from ldscope.nvidia.versions import Demand, dotted, parse_number
 
 
 def is_renamed(case: Case, library: Library, path: str) -> bool:
@@ -60,9 +60,21 @@ def leader_of(case: Case, part: Library) -> Library | None:
     stem = "cudnn" if is_cudnn_part else {"cublaslt": "cublas"}.get(part.parsed.stem)
     if stem is None:
         return None
+    leader = _of_same_major(case, stem, part)
+    if leader and leader.file and is_cudnn_part:
+        major = parse_number(own_name(case.machine, leader.file).suffix)[:1]
+        core, syntax = CUDNN_CORES[9 if major >= (9,) else 8], case.machine.syntax
+        name = file_name(case.machine.system, core, dotted(major))
+        # CTranslate2 ships the front alone, which passes calls to the parts of any one release.
+        if not case.machine.files.is_file(syntax.join(syntax.parent(leader.file), name)):
+            return None if part.parsed.stem == core else _of_same_major(case, core, part)
+    return leader
+
+
+def _of_same_major(case: Case, stem: str, part: Library) -> Library | None:
     major = parse_number(part.parsed.suffix)[:1]
-    leaders = (k for k in case.libraries if k.parsed.stem == stem and k.file)
-    return next((k for k in leaders if major in ((), parse_number(k.parsed.suffix)[:1])), None)
+    found = (k for k in case.libraries if k.parsed.stem == stem and k.file)
+    return next((k for k in found if major in ((), parse_number(k.parsed.suffix)[:1])), None)
 
 
 def foreign_cuda(case: Case, library: Library, path: str) -> int | None:

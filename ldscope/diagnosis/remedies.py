@@ -135,7 +135,13 @@ class Remedies:
                 chosen[best.folder] = [copy for copy in offered if copy.folder == best.folder]
                 waiting = [w for w in waiting if all(copy.folder != best.folder for copy in w)]
             yield chosen
-            passed.add(next(iter(chosen)))
+            # The next set does without the first folder that it can do without.
+            spare = (
+                folder
+                for folder in chosen
+                if all({c.folder for c in cause.fit} - passed - {folder} for cause in causes)
+            )
+            passed.add(next(spare, next(iter(chosen))))
 
     def _first_on_path(self, folders: Sequence[str]) -> Change:
         rest = [e for e in self._entries if not any(self._files.same(e or ".", f) for f in folders)]

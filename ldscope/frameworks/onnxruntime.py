@@ -67,4 +67,6 @@ class OnnxRuntime(Target):
             return run.record(self, run.process.open(self._provider(name), None, flags), need)
 
         load("shared", RTLD_GLOBAL)
-        open_driver(run, self, mapped_by(load("cuda", 0), "cudart"))
+        provider = load("cuda", 0)
+        provider.needs_host = True
+        open_driver(run, self, mapped_by(provider, "cudart"))

@@ -12,6 +12,7 @@ from ldscope.nvidia.families import FAMILIES
 from ldscope.nvidia.names import toolkit_file_name
 
 KNOWN_RELEASES = ((13, 0), (12, 0))
+OPEN_THEIR_NEIGHBOURS = ("nvrtc", "cufft")
 LOADED_FIRST = {
     "cublas": ("cublasLt",),
     "cusparse": ("nvJitLink",),
@@ -38,7 +39,10 @@ def find_and_load(run: Run, target: Target, key: str, need: Need) -> None:
         else:
             opening = process.open_with_ctypes(name, global_scope=True)
         run.record(target, opening, need)
-        if opening.lookups[0].path:
+        if path := opening.lookups[0].path:
+            if key in OPEN_THEIR_NEIGHBOURS and name not in names:
+                process.add_dll_folder(folder := machine.syntax.parent(path))
+                process.edit_path(target.name, after=[folder])
             return
         run.passed_over.add(opening)
 

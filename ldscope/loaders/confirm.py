@@ -33,7 +33,8 @@ def confirm(
     for event, step, reply in zip(events, steps, replies):
         if isinstance(event, Opening) and isinstance(step, Open):
             root, *dependencies = event.lookups
-            if event is not process.start and root.module not in spared:
+            is_excused = event.needs_host and not event.failures and reply.status != "ok"
+            if event is not process.start and root.module not in spared and not is_excused:
                 result.observed[root] = _observe(process, root.name, reply, str(step.name))
             if reply.status == "ok":
                 for lookup in dependencies:

@@ -121,6 +121,8 @@ class Opening:
     warnings: list[Failure] = field(default_factory=list)
     modules: list[Module] = field(default_factory=list)
     """The newly mapped ones."""
+    needs_host: bool = False
+    """Its start-up code calls into a running framework, so alone it crashes though sound."""
 
     @property
     def module(self) -> Module | None:

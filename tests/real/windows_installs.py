@@ -81,18 +81,29 @@ def windows_mxnet_cu101(folder):
 
 @cached
 def windows_frameworks(folder):
-    """PyPI's PyTorch for Windows is the CPU build; the others here are CUDA 12 builds."""
     site = windows_environment(
-        folder, "3.11", "numpy<2", "pyyaml", "cuda-pathfinder", "setuptools<80"
+        folder, "3.11", "numpy==2.0.2", "pyyaml", "cuda-pathfinder", "setuptools<80"
     )
     frameworks = ("onnxruntime-gpu==1.23.2", "ctranslate2==4.6.0", "cupy-cuda12x==14.2.0")
-    wheels = ("cuda-runtime", "cuda-nvrtc", "cublas", "cufft", "curand", "cudnn")
+    wheels = (
+        "cuda-runtime",
+        "cuda-nvrtc",
+        "cublas",
+        "cufft",
+        "curand",
+        "cusparse",
+        "cusolver",
+        "nvjitlink",
+        "cudnn",
+    )
     unpack(site, *for_windows("3.11"), *frameworks, *(f"nvidia-{name}-cu12" for name in wheels))
 
 
 @cached
 def windows_torch(folder):
-    windows_environment(folder, "3.11", "torch==2.4.1", "numpy<2")
+    """PyPI has only the CPU build for Windows."""
+    site = windows_environment(folder, "3.11", "numpy<2", "typing-extensions", "sympy")
+    unpack(site, *for_windows("3.11"), "torch==2.4.1")
 
 
 @cached

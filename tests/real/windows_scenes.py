@@ -110,6 +110,16 @@ def with_mxnet(*targets):
     )
 
 
+def with_wheels_on_the_path(target):
+    prefix = installs.windows_frameworks()
+    wheels = sorted(prefix.glob("Lib/site-packages/nvidia/*/bin"))
+    return WindowsScene(prefix, [windows_mock_driver(), *wheels], (target,))
+
+
+def with_driver_alone(install, target):
+    return WindowsScene(install(), [windows_mock_driver()], (target,))
+
+
 SCENES = {
     "W1": lambda: with_mock(
         installs.windows_tensorflow_2_3, installs.windows_cudnn_8() / "nvidia/cudnn/bin"

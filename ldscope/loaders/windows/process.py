@@ -279,7 +279,8 @@ class WindowsProcess(Process):
     def replay_alone(self, lookup: Lookup, opening: Opening) -> Sequence[ProbeStep]:
         """No call searches as another DLL's imports do, so only an equivalent one is made."""
         flags, folder = self._orders[opening]
-        if lookup.requester and pe(lookup.requester).dependent_load_flags:
+        has_own_flags = lookup.requester and pe(lookup.requester).dependent_load_flags
+        if has_own_flags or lookup.rule == "api-set":
             return []
         if folder is None or not flags & (ALTERED | DLL_FOLDER):
             return [Open(lookup.name, flags)]

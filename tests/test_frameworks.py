@@ -94,6 +94,38 @@ def test_a_package_that_uses_ctypes(environment):
     assert (found["severity"], found["libraries"]) == ("error", ["libcudart.so.8.0"])
 
 
+def test_a_provider_that_crashes_outside_its_framework_is_sound(environment):
+    environment.search(environment.driver, frameworks.onnxruntime(environment))
+    crash = "__attribute__((constructor)) void f(void) { *(volatile int *)8 = 0; }"
+    provider = environment.site / "onnxruntime/capi/libonnxruntime_providers_cuda.so"
+    library(provider, crash, needs=["libcublas.so.12"])
+    environment.record("onnxruntime-gpu", "1.23.2", [provider])
+    frameworks.package(environment, "other")
+    answer = environment.answer("check", "onnxruntime", "other")
+    assert is_quiet(answer)
+    assert entry(answer, "libcublas.so.12")["load"]["status"] == "loaded"
+
+
+def test_a_library_that_the_package_loads_before_its_module(environment):
+    own = library(environment.site / "audio/lib/libaudio.so")
+    frameworks.package(environment, "audio", needs=[own])
+    answer = environment.answer("check", "audio")
+    assert is_quiet(answer)
+    assert "libaudio.so" in answer["processes"][0]["caveats"][0]
+    own.unlink()
+    assert codes(environment.answer("check", "audio")) == ["missing"]
+
+
+@pytest.mark.parametrize(
+    ("name", "severity"), [("libnowhere.so.12", "warning"), ("libcublas.so.7", "error")]
+)
+def test_what_only_one_of_several_modules_needs(environment, name, severity):
+    folder = frameworks.package(environment, "jit").parent
+    library(folder / "pool.so", "int PyInit_pool;", needs=[name])
+    (found,) = [f for f in environment.answer("check", "jit")["findings"] if name in f["libraries"]]
+    assert found["severity"] == severity
+
+
 def test_a_wheels_copies_of_one_library_are_not_renamed_files(environment):
     mini.write(environment.site / "profiler/__init__.py", "")
     for name in ("libcupti.so", "libcupti.so.12", "libcupti.so.2025.1.1"):

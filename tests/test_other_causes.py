@@ -47,6 +47,21 @@ def test_a_part_from_another_cudnn(environment, cudnn, mode):
     assert_cured(environment, finding(answer, "mixed-family"))
 
 
+def test_a_front_shipped_alone_takes_the_parts_of_any_one_release(environment, cudnn):
+    whole = environment.root / "whole"
+    whole.mkdir()
+    for part in cudnn.glob("libcudnn_*"):
+        part.rename(whole / part.name)
+    for name in ("graph", "ops", "adv"):
+        (whole / f"libcudnn_{name}.so.9").rename(whole / f"libcudnn_{name}.so.9.29.0")
+        (whole / f"libcudnn_{name}.so.9").symlink_to(f"libcudnn_{name}.so.9.29.0")
+    environment.record("nvidia-cudnn-cu12", "9.20.0.1", [cudnn / "libcudnn.so.9"])
+    environment.variables["CUDNN_HOME"] = str(whole)
+    assert codes(environment.answer("check")) == ["unreachable"]
+    environment.search(environment.driver, whole)
+    assert is_quiet(environment.answer("check"))
+
+
 def test_cudnn_9_tries_a_parts_full_version_first(environment, cudnn):
     planted = library(environment.root / "other/libcudnn_ops.so.9.29.0", soname="libcudnn_ops.so.9")
     environment.search(environment.driver, planted.parent)

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from ldscope.errors import LdscopeError
 from ldscope.frameworks.base import Need, Run, Target
 from ldscope.frameworks.opening import extension, mapped_by, open_driver
 from ldscope.inventory.owners import claims, distributions
-from ldscope.loaders.process import Opening
+from ldscope.loaders.process import Opening, Reason
 from ldscope.machine.machine import Machine
-from ldscope.nvidia.names import cuda_release
+from ldscope.nvidia.names import cuda_release, is_nvidia
 
 BINARY_NAME = re.compile(r"\.(?:so(?:\.[0-9.]+)?|pyd|dll)$", re.IGNORECASE)
 NOT_IMPORTED = frozenset({"__pycache__", "include", "tests", "test", "plugins"})
@@ -28,6 +29,10 @@ def linked_frameworks(needed: Sequence[str]) -> list[str]:
     ]
 
 
+def _not_found(opening: Opening) -> set[str]:
+    return {f.lookup.name for f in opening.failures if f.lookup and f.reason is Reason.NOT_FOUND}
+
+
 class Package(Target):
     is_framework = False
 
@@ -40,6 +45,7 @@ class Package(Target):
         if len(paths) > MOST_BINARIES:
             message = f"{name} has over {MOST_BINARIES} binaries; name a subpackage or a file"
             raise LdscopeError("bad-target", message)
+        self._paths = paths
         self._extensions = list(filter(self._is_extension, paths))
         needed = [name for path in paths for name in files.binary(path).needed]
         # A wheel cannot hold links, so it may hold one library under several names.
@@ -111,11 +117,41 @@ class Package(Target):
         loads += [(path, process.open_with_ctypes, needs) for path in self._others]
         # The order of its imports is not known, so what fails is tried again after the rest.
         openings = [run.record(self, load(path), need) for path, load, need in loads]
-        for opening, (path, load, need) in zip(openings, loads):
-            if opening.failures and len(loads) > 1:
-                run.passed_over.add(opening)
-                run.record(self, load(path), need)
+        preloads = self._preload_own(run, openings)
+        for position, (path, load, need) in enumerate(loads):
+            if (first := openings[position]).failures and (len(loads) > 1 or preloads):
+                run.passed_over.add(first)
+                causes = (preloads[name] for name in sorted(_not_found(first) & preloads.keys()))
+                failed = next((preload for preload in causes if preload.failures), None)
+                openings[position] = run.record(self, failed or load(path), need)
+        self._excuse_optional_modules(run, openings[: len(self._extensions)])
         self._runtime = next(filter(None, (mapped_by(o, "cudart") for o in openings)), None)
+
+    def _preload_own(self, run: Run, openings: Sequence[Opening]) -> dict[str, Opening]:
+        """A library of its own that no search finds is one that its Python code loads first."""
+        absent = {name for opening in openings for name in _not_found(opening)}
+        need = Need(False, f"a library inside {self.name}")
+        preloads = {
+            name: run.record(self, run.process.open_with_ctypes(path), need)
+            for path in self._paths
+            if (name := self.machine.files.binary(path).identity) and name in absent
+        }
+        if preloads:
+            names = ", ".join(preloads)
+            run.process.caveats.append(f"{self.name} is taken to load these itself first: {names}.")
+        return preloads
+
+    def _excuse_optional_modules(self, run: Run, openings: Sequence[Opening]) -> None:
+        """Many packages ship a module for each outside library that they can use if it is there."""
+        absent = [_not_found(opening) for opening in openings]
+        for opening, names in zip(openings, absent):
+            is_common = any(all(name in others for others in absent) for name in names)
+            if names and not is_common and not any(map(is_nvidia, names)):
+                effect = "importing that module fails; the package may not need it"
+                need = replace(
+                    run.needs[opening][1], required=False, effect=effect, is_expected=True
+                )
+                run.record(self, opening, need)
 
     def on_use(self, run: Run) -> None:
         if self._runtime and not self.imports_first:

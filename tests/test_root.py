@@ -98,3 +98,9 @@ def test_a_windows_drive_in_any_letter_case(environment):
 def test_a_root_without_python(environment):
     assert ask(environment, environment.driver, "check")["error"]["code"] == "bad-python"
     assert ask(environment, "/no/such/root", "check")["error"]["code"] == "usage"
+
+
+def test_a_venv_made_from_a_venv(environment, image):
+    mini.write(image / "opt/outer/pyvenv.cfg", "home = /usr/bin\n")
+    mini.write(image / "opt/venv/pyvenv.cfg", "home = /opt/outer/bin\n")
+    assert ask(environment, image, "check")["processes"][0]["targets"] == ["tensorflow"]

@@ -159,6 +159,7 @@ class MachO(Binary):
         import lief
 
         lief.logging.disable()
+        lief.disable_leak_warning()
         parsed: Any = lief.MachO.parse(io.BytesIO(image), config=lief.MachO.ParserConfig.quick)
         libraries = dict(enumerate(self.needed, 1)) if self._names_libraries else {}
         imports, exports = [], set()

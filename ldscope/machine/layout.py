@@ -52,6 +52,9 @@ def read_layout(files: Files, python: str, variables: Mapping[str, str]) -> Inte
         version, library, sites = _windows_layout(files, base)
     else:
         base = syntax.parent(venv.get("home") or syntax.parent(files.real(python)))
+        if files.is_file(syntax.join(base, "pyvenv.cfg")):
+            # Before Python 3.11, a venv made from a venv calls that one its home.
+            base = syntax.parent(syntax.parent(files.real(python)))
         version, library, sites = _posix_layout(files, base, syntax.name(files.real(python)))
     prefix = above if venv else base
     roots = [prefix, *([base] if venv.get("include-system-site-packages") == "true" else [])]

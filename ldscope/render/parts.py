@@ -137,7 +137,7 @@ def closing(page: Page, answer: Answer) -> None:
     stages = [stage for process in answer.processes for stage in process.imports]
     if stages:
         text += " Really run: " + "; ".join(stages) + "."
-    elif titles:
+    elif titles and not answer.processes[0].is_program:
         verb = "were" if len(titles) > 1 else "itself was"
         text += f" {join_words(list(titles))} {verb} not run (--import does that)."
     if any(fix.env for finding in answer.findings for fix in finding.fixes):

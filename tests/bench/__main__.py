@@ -126,6 +126,18 @@ def tenfold(scratch):
         yield compare(f"{10 * count} {kind} against {count}", many, few, 10)
 
 
+def triage(scratch):
+    line = "step 1234/9999 - loss: 0.6931 - accuracy: 0.5012 - lr: 1.0e-03 - 41ms/step\n"
+    fault = "ImportError: libcudnn.so.8: cannot open shared object file: No such file or directory"
+    sides = []
+    for megabytes in (100, 10):
+        log = mini_tensorflow.write(
+            scratch / f"{megabytes}.log", line * (megabytes * 10**6 // len(line)) + fault
+        )
+        sides.append(Side([LDSCOPE, "triage", log], "libcudnn.so.8", {}))
+    yield compare("triage, 100 MB against 10", *sides, 10)
+
+
 def system_calls(scratch):
     if shutil.which("strace"):
         side = ldscope(SCENES["L5"](), "No problem", "check", "--no-load")
@@ -142,7 +154,15 @@ def system_calls(scratch):
     yield True
 
 
-GROUPS = (against_tensorflow, against_lddtree, against_find, against_click, tenfold, system_calls)
+GROUPS = (
+    against_tensorflow,
+    against_lddtree,
+    against_find,
+    against_click,
+    tenfold,
+    triage,
+    system_calls,
+)
 with tempfile.TemporaryDirectory() as folder:
     chosen = [
         group for group in GROUPS if any(word in group.__name__ for word in sys.argv[1:] or [""])

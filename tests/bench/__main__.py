@@ -15,7 +15,7 @@ from tests.fixtures.compiler import library
 from tests.real.installs import CACHE
 from tests.real.linux_scenes import SCENES
 
-ROUNDS = int(os.environ.get("ROUNDS", "7"))
+ROUNDS = int(os.environ.get("ROUNDS", "15"))
 LDSCOPE = str(Path(sys.executable).with_name("ldscope"))
 LIST_GPUS = "import tensorflow as tf; print(tf.config.list_physical_devices('GPU'))"
 
@@ -43,7 +43,7 @@ class Side(NamedTuple):
 def compare(title, ours, theirs, most, most_megabytes=None):
     rounds = [(ours.run(), theirs.run()) for _ in range(ROUNDS + 1)][1:]
     (seconds, megabytes), (other, other_megabytes) = (
-        [statistics.median(column) for column in zip(*side)] for side in zip(*rounds)
+        [statistics.mean(column) for column in zip(*side)] for side in zip(*rounds)
     )
     holds = seconds / other <= most and megabytes <= (
         most_megabytes or most * other_megabytes + 200
@@ -91,7 +91,7 @@ def against_find(scratch):
     environment = mini_tensorflow.Environment(scratch / "bare")
     two_installs = [SCENES[name]().prefix for name in ("L2", "L5")]
     for folders in ([*two_installs, "/usr"], [CACHE, "/usr"]):
-        entries = subprocess.check_output(["find", *folders]).count(b"\n")
+        entries = len(subprocess.check_output(["find", *folders, "-printf", "."]))
         command = ["find", *folders, "-name", "libcudnn*"]
         theirs = Side(command, "libcudnn.so.9", environment.variables)
         ours = ldscope(environment, "libcudnn.so.9", "find", "libcudnn*", *folders)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Iterable, Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
 
 from ldscope.formats.binary import Malformed, encode
 from ldscope.formats.elf.layout import Layout
@@ -28,13 +28,13 @@ def read_words(layout: Layout, kind: str, offset: int, count: int) -> array[int]
 
 @lru_cache(maxsize=1 << 16)
 def gnu_hash(name: str) -> int:
-    """The bytes as digits in base 33, after 5381. int() sums their halves faster than a loop."""
-    halves, value = encode(name).hex(), 5381
-    for start in range(0, len(halves), 2 * MOST_DIGITS):
-        part = halves[start : start + 2 * MOST_DIGITS]
-        value = value * 33 ** (len(part) // 2) + 16 * int(part[::2], 33) + int(part[1::2], 33)
-        value &= 0xFFFFFFFF
-    return value
+    """The bytes as digits in base 33, after 5381."""
+    raw = encode(name)
+    if 0 < len(raw) <= MOST_DIGITS:
+        # int() sums the bytes' two halves far faster than a loop. "4v2" is 5381.
+        halves = raw.hex()
+        return 16 * int(halves[::2], 33) + int("4v2" + halves[1::2], 33) & 0xFFFFFFFF
+    return reduce(lambda value, byte: value * 33 + byte & 0xFFFFFFFF, raw, 5381)
 
 
 def sysv_hash(name: str) -> int:
@@ -86,17 +86,19 @@ class GnuHash:
 
     def candidates(self, name: str) -> list[int]:
         """For a name that has been sifted."""
-        value = gnu_hash(name)
+        value, chain, first = gnu_hash(name), self._chain, self._first
         index = self._buckets[value % len(self._buckets)]
         found: list[int] = []
-        if not index or index < self._first:
+        if not index or index < first:
             return found
-        start, wanted = index - self._first, value | 1
-        for position in range(start, min(len(chain := self._chain), start + LONGEST_CHAIN)):
-            if (word := chain[position]) | 1 == wanted:
-                found.append(position + self._first)
-            if word & 1:
-                return found
+        try:
+            for position in range(index - first, index - first + LONGEST_CHAIN):
+                if (word := chain[position]) ^ value < 2:
+                    found.append(position + first)
+                if word & 1:
+                    return found
+        except IndexError:
+            pass
         raise Malformed
 
 

@@ -53,9 +53,7 @@ class SymbolTable:
         self._layout = layout
         self._strings = strings
         self._offset = offset
-        self._versym = layout.table(tags.DT_VERSYM)
         self._entry = struct.Struct(layout.order + ("IBBHQQ" if layout.bits == 64 else "IIIBBH"))
-        self._versions: dict[int, array[int]] = {}
         self._named: dict[str, list[Symbol]] = {}
 
     @cached_property
@@ -66,28 +64,31 @@ class SymbolTable:
             return SysvHash(self._layout, offset)
         return None
 
-    def _version(self, index: int) -> int:
-        if self._versym is None:
-            return 1
-        block, position = divmod(index, ENTRIES_AT_A_TIME)
-        if block not in self._versions:
-            start = self._versym + 2 * block * ENTRIES_AT_A_TIME
-            count = min(ENTRIES_AT_A_TIME, (self._layout.source.size - start) // 2)
-            self._versions[block] = read_words(self._layout, "H", start, count)
-        if position >= len(self._versions[block]):
+    @cached_property
+    def _count(self) -> int:
+        count = self._hash.symbol_count if self._hash else None
+        if count is None:
+            count = 1 + max((index for index, _ in relocations(self._layout)), default=0)
+        if count > MOST_SYMBOLS:
             raise Malformed
-        return self._versions[block][position]
+        return count
+
+    @cached_property
+    def _versions(self) -> array[int]:
+        if (offset := self._layout.table(tags.DT_VERSYM)) is None:
+            return array("H", [1]) * self._count
+        return read_words(self._layout, "H", offset, self._count)
 
     def at(self, index: int) -> Symbol:
         layout, entry = self._layout, self._entry
         data = layout.source.read(self._offset + index * entry.size, entry.size)
-        if len(data) < entry.size:
+        if len(data) < entry.size or index >= self._count:
             raise Malformed
         if layout.bits == 64:
             name_at, info, other, section, value, size = entry.unpack(data)
         else:
             name_at, value, size, info, other, section = entry.unpack(data)
-        version = self._version(index)
+        version = self._versions[index]
         return Symbol(name_at, info >> 4, info & 15, other & 3, section, value, size, version)
 
     def name_of(self, symbol: Symbol) -> str:
@@ -111,12 +112,8 @@ class SymbolTable:
         return found
 
     def _undefined_entries(self) -> Iterator[tuple[int, tuple[int, ...]]]:
-        count = self._hash.symbol_count if self._hash else None
-        if count is None:
-            count = 1 + max((index for index, _ in relocations(self._layout)), default=0)
-        if count > MOST_SYMBOLS:
-            raise Malformed
-        entry, section_at = self._entry, 6 if self._layout.bits == 64 else 14
+        count, entry = self._count, self._entry
+        section_at = 6 if self._layout.bits == 64 else 14
         for first in range(1, count, ENTRIES_AT_A_TIME):
             size = min(ENTRIES_AT_A_TIME, count - first) * entry.size
             data = self._layout.read(self._offset + first * entry.size, size)
@@ -134,7 +131,7 @@ class SymbolTable:
         names = self._layout.names.many(self._strings + fields[0] for _, fields in entries)
         info_at = 1 if self._layout.bits == 64 else 3
         return [
-            (index, names[self._strings + fields[0]], binding, self._version(index))
+            (index, names[self._strings + fields[0]], binding, self._versions[index])
             for index, fields in entries
             if fields[0] and (binding := fields[info_at] >> 4)
         ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ldscope.diagnosis.case import Case
 from ldscope.diagnosis.library import Library
-from ldscope.inventory.real_version import CUDNN_CORES, Version, own_name, real_version
+from ldscope.inventory.real_version import Version, cudnn_core, own_name, real_version
 from ldscope.nvidia.families import CUDNN
 from ldscope.nvidia.names import file_name, parse_name
 from ldscope.nvidia.versions import Demand, dotted, parse_number
@@ -63,7 +63,7 @@ def leader_of(case: Case, part: Library) -> Library | None:
     leader = _of_same_major(case, stem, part)
     if leader and leader.file and is_cudnn_part:
         major = parse_number(own_name(case.machine, leader.file).suffix)[:1]
-        core, syntax = CUDNN_CORES[9 if major >= (9,) else 8], case.machine.syntax
+        core, syntax = cudnn_core(major), case.machine.syntax
         name = file_name(case.machine.system, core, dotted(major))
         # CTranslate2 ships the front alone, which passes calls to the parts of any one release.
         if not case.machine.files.is_file(syntax.join(syntax.parent(leader.file), name)):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from ldscope.frameworks.base import Need, Run, Target
-from ldscope.inventory.real_version import CUDNN_CORES, own_name, real_version
+from ldscope.inventory.real_version import CUDNN_CORES, cudnn_core, own_name, real_version
 from ldscope.loaders.process import Module, breadth_first
 from ldscope.machine.machine import Machine
 from ldscope.nvidia.families import DRIVER
@@ -60,7 +60,7 @@ def names_held_by(machine: Machine, path: str) -> list[str]:
 
 
 def _open_cudnn_parts(run: Run, target: Target, front: Module, major: int, need: Need) -> None:
-    machine, core = run.process.machine, CUDNN_CORES[min(major, 9)]
+    machine, core = run.process.machine, cudnn_core((major,))
     version = real_version(machine, front.path)
     number = version.number if version else (major,)
     suffixes = [str(major)]

@@ -59,11 +59,15 @@ def _from_code(machine: Machine, path: str, name: LibraryName) -> Version | None
     return _from_core(machine, path, name) if name.stem == CUDNN.key else None
 
 
+def cudnn_core(major: Number) -> str:
+    return CUDNN_CORES[9 if major >= (9,) else 8]
+
+
 def _from_core(machine: Machine, path: str, name: LibraryName) -> Version | None:
     major = parse_number(name.suffix)[:1]
     if name.family is not CUDNN or major < (8,):
         return None
-    core = file_name(machine.system, CUDNN_CORES[min(major[0], 9)], str(major[0]))
+    core = file_name(machine.system, cudnn_core(major), str(major[0]))
     beside = machine.syntax.join(machine.syntax.parent(machine.files.real(path)), core)
     number = _cudnn_constant(machine.files.binary(beside), major)
     return Version(number, f"the code of {core}") if number else None

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 from elftools.elf.structs import ELFStructs
 
 from ldscope.formats.binary import CutShort, Malformed, Names, Source
+from ldscope.formats.elf.tags import SHF_EXECINSTR
 
 MOST_DYNAMIC_BYTES = 1 << 20
 MOST_SEGMENTS = 256
-SHF_EXECINSTR = 4
 
 
 class Segment(NamedTuple):

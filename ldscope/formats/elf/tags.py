@@ -36,3 +36,5 @@ DF_1_PIE = 0x8000000
 
 PF_X = 1
 PF_W = 2
+
+SHF_EXECINSTR = 4

@@ -25,6 +25,7 @@ from ldscope.formats.elf.relocations import TYPES, UNKNOWN_TYPES, relocations
 from ldscope.formats.elf.symbols import STB_WEAK, Symbol, SymbolTable
 from ldscope.formats.elf.versions import HIDDEN, VersionNeed, Versions
 
+KINDS = {0: "ET_NONE", 1: "ET_REL", 2: "ET_EXEC", 3: "ET_DYN", 4: "ET_CORE"}
 CPUS = {3: "x86", 21: "ppc64", 40: "arm", 62: "x86-64", 183: "aarch64", 243: "riscv"}
 MAX_CODE_BYTES = 4096
 LEA_RSI_RIP = b"\x48\x8d\x35"
@@ -91,23 +92,23 @@ class Elf(Binary):
 
     def _read_headers(self) -> None:
         layout = self._layout
-        self.kind = str(layout.header.e_type)
-        self.machine = layout.unpack("H", 18)[0]
+        self.kind = KINDS.get(layout.header.e_type, str(layout.header.e_type))
+        self.machine = layout.header.e_machine
         self.cpu = CPUS.get(self.machine, f"CPU type {self.machine}")
-        self.header_version_is_current = layout.header.e_version == "EV_CURRENT"
+        self.header_version_is_current = layout.header.e_version == tags.EV_CURRENT
         self.has_standard_segment_size = layout.has_standard_segment_size
         if self.has_standard_segment_size:
             layout.read_segments()
-        loads = list(layout.of_kind("PT_LOAD"))
+        loads = list(layout.of_kind(tags.PT_LOAD))
         self.has_loadable_segments = bool(loads)
         if any(load.file_size and load.offset + load.file_size > self.size for load in loads):
             self.defect = Defect.CUT_IN_SEGMENT
-        self.tls_size = sum(tls.memory_size for tls in layout.of_kind("PT_TLS"))
-        stacks = [bool(stack.flags & tags.PF_X) for stack in layout.of_kind("PT_GNU_STACK")]
+        self.tls_size = sum(tls.memory_size for tls in layout.of_kind(tags.PT_TLS))
+        stacks = [bool(stack.flags & tags.PF_X) for stack in layout.of_kind(tags.PT_GNU_STACK)]
         # Only x86 takes a missing PT_GNU_STACK to mean an executable stack.
         self.wants_executable_stack = stacks[-1] if stacks else self.cpu.startswith("x86")
-        self.is_dynamic = any(dynamic.file_size for dynamic in layout.of_kind("PT_DYNAMIC"))
-        for segment in layout.of_kind("PT_INTERP"):
+        self.is_dynamic = any(dynamic.file_size for dynamic in layout.of_kind(tags.PT_DYNAMIC))
+        for segment in layout.of_kind(tags.PT_INTERP):
             self.interpreter = layout.string_at(segment.offset)
         self.is_program = self.kind == "ET_EXEC"
 
@@ -265,7 +266,7 @@ class Elf(Binary):
         if not self.has_loadable_segments:
             return []
         left_out, spans = sorted([self._string_table(), *self._layout.code()]), []
-        for segment in self._layout.of_kind("PT_LOAD"):
+        for segment in self._layout.of_kind(tags.PT_LOAD):
             if not segment.flags & tags.PF_W:
                 start, end = segment.offset, segment.offset + segment.file_size
                 for gap_start, gap_end in [*left_out, (end, end)]:

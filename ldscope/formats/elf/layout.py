@@ -5,13 +5,10 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cache
-from typing import Any, NamedTuple
-
-from elftools.elf.structs import ELFStructs
+from typing import NamedTuple
 
 from ldscope.formats.binary import CutShort, Malformed, Names, Source
-from ldscope.formats.elf.tags import SHF_EXECINSTR
+from ldscope.formats.elf.tags import PT_DYNAMIC, PT_LOAD, SHF_EXECINSTR
 from ldscope.formats.sections import Window
 
 MAX_DYNAMIC_BYTES = 1 << 20
@@ -19,21 +16,31 @@ MAX_SEGMENTS = 256
 MAX_SECTION_NAMES_BYTES = 1 << 20
 
 
+class Header(NamedTuple):
+    """What follows the 16 bytes of identification."""
+
+    e_type: int
+    e_machine: int
+    e_version: int
+    e_entry: int
+    e_phoff: int
+    e_shoff: int
+    e_flags: int
+    e_ehsize: int
+    e_phentsize: int
+    e_phnum: int
+    e_shentsize: int
+    e_shnum: int
+    e_shstrndx: int
+
+
 class Segment(NamedTuple):
-    kind: str
+    kind: int
     flags: int
     offset: int
     address: int
     file_size: int
     memory_size: int
-
-
-@cache
-def structs_for(bits: int, little_endian: bool) -> Any:
-    structs: Any = ELFStructs(little_endian=little_endian, elfclass=bits)
-    structs.create_basic_structs()
-    structs.create_advanced_structs()
-    return structs
 
 
 class Layout:
@@ -45,10 +52,10 @@ class Layout:
         self.string_at = self.names.at
         self.bits = bits
         self.order = "<" if little_endian else ">"
-        self.structs = structs_for(bits, little_endian)
-        # pyelftools raises on an unknown class or byte order, which are the loader's to judge.
-        header = self.read(0, self.structs.Elf_Ehdr.sizeof())
-        self.header = self.structs.Elf_Ehdr.parse(header[:4] + b"\1\1" + header[6:])
+        self.header = Header(*self.unpack("HHIQQQI6H" if bits == 64 else "HHIIIII6H", 16))
+        self._program_header = struct.Struct(
+            self.order + ("IIQQ8xQQ8x" if bits == 64 else "III4xIII4x")
+        )
         self.segments: list[Segment] = []
         self.tags: dict[int, int] = {}
         self.repeated_tags: list[tuple[int, int]] = []
@@ -61,37 +68,32 @@ class Layout:
             raise CutShort
         return data
 
-    def parse(self, name: str, offset: int) -> Any:
-        record = getattr(self.structs, name)
-        return record.parse(self.read(offset, record.sizeof()))
-
     def unpack(self, fields: str, offset: int) -> tuple[int, ...]:
         fields = self.order + fields
         return struct.unpack(fields, self.read(offset, struct.calcsize(fields)))
 
     @property
     def has_standard_segment_size(self) -> bool:
-        return bool(self.header.e_phentsize == self.structs.Elf_Phdr.sizeof())
+        return self.header.e_phentsize == self._program_header.size
 
     def read_segments(self) -> None:
-        start, size = self.header.e_phoff, self.header.e_phentsize
-        if start + size * self.header.e_phnum > self.source.size:
-            raise CutShort
+        table = self.read(self.header.e_phoff, self.header.e_phnum * self._program_header.size)
         if self.header.e_phnum > MAX_SEGMENTS:
             raise Malformed
-        for index in range(self.header.e_phnum):
-            p = self.parse("Elf_Phdr", start + index * size)
-            self.segments.append(
-                Segment(p.p_type, p.p_flags, p.p_offset, p.p_vaddr, p.p_filesz, p.p_memsz)
-            )
+        for fields in self._program_header.iter_unpack(table):
+            if self.bits == 64:
+                kind, flags, offset, address, file_size, memory_size = fields
+            else:
+                kind, offset, address, file_size, memory_size, flags = fields
+            self.segments.append(Segment(kind, flags, offset, address, file_size, memory_size))
 
-    def of_kind(self, kind: str) -> Iterator[Segment]:
+    def of_kind(self, kind: int) -> Iterator[Segment]:
         return (segment for segment in self.segments if segment.kind == kind)
 
     def read_tags(self) -> None:
         fields = struct.Struct(self.order + ("qQ" if self.bits == 64 else "iI"))
         # Of several, the loader keeps the last.
-        for segment in [s for s in self.of_kind("PT_DYNAMIC") if s.file_size][-1:]:
+        for segment in [s for s in self.of_kind(PT_DYNAMIC) if s.file_size][-1:]:
             size = min(segment.file_size, MAX_DYNAMIC_BYTES)
             data = self.read(self.offset_of(segment.address), size - size % fields.size)
             for tag, value in fields.iter_unpack(data):
@@ -101,7 +103,7 @@ class Layout:
                 self.repeated_tags.append((tag, value))
 
     def offset_of(self, address: int) -> int:
-        for segment in self.of_kind("PT_LOAD"):
+        for segment in self.of_kind(PT_LOAD):
             if segment.address <= address < segment.address + segment.file_size:
                 return address - segment.address + segment.offset
         raise Malformed

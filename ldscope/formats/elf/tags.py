@@ -1,4 +1,12 @@
-"""Dynamic tags and flags, named as the specification names them."""
+"""Dynamic tags, segment types and flags, named as the specification names them."""
+
+EV_CURRENT = 1
+
+PT_LOAD = 1
+PT_DYNAMIC = 2
+PT_INTERP = 3
+PT_TLS = 7
+PT_GNU_STACK = 0x6474E551
 
 DT_NEEDED = 1
 DT_PLTRELSZ = 2

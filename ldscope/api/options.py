@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ldscope.analysis.library import Library
 from ldscope.analysis.real_import import RealImport
 from ldscope.analysis.session import Session, silent
 from ldscope.api.targets import resolve_targets
-from ldscope.diagnosis.engine import diagnose
 from ldscope.diagnosis.fixes.shells import SHELLS
 from ldscope.diagnosis.ignoring import Ignore, parse_ignore
 from ldscope.errors import LdscopeError
@@ -104,6 +104,8 @@ class Inquiry:
             self.session.confirm(self.options.run_imports)
 
     def findings(self, about: Set[Library] | None = None) -> list[Finding]:
+        from ldscope.diagnosis.engine import diagnose  # See `open_machine`.
+
         ignores = self.options.ignores()
         assume_driver = self.options.assume_driver or self.options.declares_a_machine
         findings = diagnose(self.session, assume_driver, about, ignores)
@@ -203,6 +205,8 @@ def open_machine(options: Options, names: Sequence[str] = ()) -> Iterator[tuple[
         seconds_per_load=options.timeout,
         shell=options.shell,
         pid=options.pid,
+        # The rules take about as long to import as the inspected Python takes to start.
+        meanwhile=partial(import_module, "ldscope.diagnosis.engine"),
     ) as (machine, chosen_as):
         yield machine, chosen_as
 

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
-from importlib import import_module
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ldscope.errors import LdscopeError
@@ -29,8 +28,15 @@ class NoAnswer(Exception):
     """Its text is how the interpreter ended."""
 
 
-def describe(python: str, variables: Mapping[str, str], system: str, seconds: float) -> Description:
-    facts, set_aside = _facts(python, variables, system, seconds)
+def describe(
+    python: str,
+    variables: Mapping[str, str],
+    system: str,
+    seconds: float,
+    meanwhile: Callable[[], object],
+) -> Description:
+    """`meanwhile` is called in the time that the interpreter takes to start."""
+    facts, set_aside = _facts(python, variables, system, seconds, meanwhile)
     windows, image = facts["windows"], None
     if windows:
         image = windows.pop("image")
@@ -66,13 +72,17 @@ def _given_to_the_loader(command_line: Sequence[str]) -> dict[str, str]:
 
 
 def _facts(
-    python: str, variables: Mapping[str, str], system: str, seconds: float
+    python: str,
+    variables: Mapping[str, str],
+    system: str,
+    seconds: float,
+    meanwhile: Callable[[], object],
 ) -> tuple[Any, dict[str, str]]:
     """Also gives the variables without which it had to be started."""
 
     def ask(without: Sequence[str] = (), options: Sequence[str] = ()) -> Any:
         kept = with_variables(variables, dict.fromkeys(without), system)
-        return _ask(script_command(python, "describe.py", options), kept, system, seconds)
+        return _ask(script_command(python, "describe.py", options), kept, seconds, meanwhile)
 
     def starts(without: Sequence[str] = (), options: Sequence[str] = ()) -> bool:
         try:
@@ -97,11 +107,15 @@ def _facts(
     raise LdscopeError("bad-python", f"{python} cannot start: {cause}")
 
 
-def _ask(command: list[str], variables: Mapping[str, str], system: str, seconds: float) -> Any:
+def _ask(
+    command: list[str],
+    variables: Mapping[str, str],
+    seconds: float,
+    meanwhile: Callable[[], object],
+) -> Any:
     try:
         with Child(command, variables) as child:
-            # The reader is needed next, and is imported in the time that the child takes to start.
-            import_module(f"ldscope.formats.{'pe' if system == 'windows' else 'elf.file'}")
+            meanwhile()
             if facts := child.answer(seconds):
                 return facts
             raise NoAnswer("; ".join(child.how_it_ended(seconds).splitlines()[-2:]))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import cast
@@ -53,8 +53,9 @@ def live_machine(
     seconds_per_load: float,
     shell: str | None = None,
     pid: int | None = None,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> Iterator[tuple[Machine, str]]:
-    """Yields the machine, and how its interpreter was chosen."""
+    """Yields the machine, and how its interpreter was chosen. See `describe` for `meanwhile`."""
     own = started_with = variables_at_start() or os.environ
     variables = with_variables(own, changes, SYSTEM)
     mapped: list[str] = []
@@ -71,7 +72,7 @@ def live_machine(
         python, reason = sys.executable, "the calling interpreter"
     else:
         python, reason = default_python(variables)
-    found = describe(python, variables, SYSTEM, start_seconds(seconds_per_load))
+    found = describe(python, variables, SYSTEM, start_seconds(seconds_per_load), meanwhile)
     with machine_of(found.interpreter, found.variables, seconds_per_load, cwd) as machine:
         machine = replace(
             machine,

@@ -39,15 +39,13 @@ class Files:
         self.cwd = cwd
         self._nodes: dict[str, Node] = {}
         self._remembered: dict[Hashable, Any] = {}
-        self.bindings: dict[Hashable, Any] = {}
-        """What a loader has worked out about symbols. It depends on the binaries alone."""
 
     def with_links(self, links: Mapping[str, str]) -> Files:
         real_links = {self.locate(link): target for link, target in links.items()}
         files = Files(
             OverlayDisk(self.disk, self.path_style, real_links), self.path_style, self.cwd
         )
-        files._remembered, files.bindings = self._remembered, self.bindings
+        files._remembered = self._remembered
         return files
 
     def seen_from(self, cwd: str) -> Files:
@@ -56,7 +54,6 @@ class Files:
             return self
         files = Files(self.disk, self.path_style, cwd)
         files._nodes, files._remembered = self._nodes, self._remembered
-        files.bindings = self.bindings
         return files
 
     def remember(self, key: Hashable, compute: Callable[[], Facts]) -> Facts:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime, timezone
 from typing import Any, cast
@@ -53,7 +53,6 @@ def take_snapshot(
     """
     host, machine = WatchedHost(machine.host), replace(machine, former_path=())
     real_imports: dict[str, RealImport] = {}
-    bindings: dict[Hashable, Any] = {}
     packages = None if targets or run else packages_in(machine, CheckScope.GPU_PACKAGES)
 
     def import_once(machine: Machine, key: str, stages: Sequence[Execute]) -> RealImport:
@@ -65,7 +64,6 @@ def take_snapshot(
 
     def survey(disk: WatchedDisk) -> Survey:
         files = Files(disk, machine.path_style, machine.files.cwd)
-        files.bindings = bindings
         watched = replace(machine, files=files, host=host)
         session = Session(watched, targets, progress, run, packages=packages or ())
         session.importer = import_once

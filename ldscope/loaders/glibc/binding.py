@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from weakref import WeakKeyDictionary
 
 from ldscope.formats.binary import Import
 from ldscope.formats.elf.file import Elf
 from ldscope.formats.elf.symbols import Symbol
 from ldscope.formats.elf.versions import HIDDEN
+
+_supplied_by: WeakKeyDictionary[Elf, set[Import]] = WeakKeyDictionary()
+"""The imports that each file has been seen to supply. Most binaries ask libc for the same ones."""
 
 
 def definition(binary: Elf, wanted: Import, newest: bool = False) -> Symbol | None:
@@ -49,31 +53,32 @@ def by_library(imports: Iterable[Import]) -> dict[str | None, list[Import]]:
     return groups
 
 
-def _unsupplied(imports: Sequence[Import], providers: Iterable[Elf]) -> set[Import]:
+def _unsupplied(imports: set[Import], providers: Iterable[Elf]) -> set[Import]:
     for provider in providers:
         if offered := provider.definitions_among([wanted.name for wanted in imports]):
-            imports = [
+            supplied = {
                 wanted
                 for wanted in imports
-                if wanted.name not in offered or not _choose(provider, offered[wanted.name], wanted)
-            ]
+                if wanted.name in offered and _choose(provider, offered[wanted.name], wanted)
+            }
+            _supplied_by.setdefault(provider, set()).update(supplied)
+            imports = imports - supplied
         if not imports:
             break
-    return set(imports)
+    return imports
 
 
 def unresolved(binary: Elf, scope: Sequence[Elf]) -> list[tuple[Import, bool]]:
     """Strong imports that nothing in scope supplies, each with whether it can wait for its call."""
-    strong = by_library(wanted for wanted in binary.imports() if not wanted.weak)
-    if not strong and not binary.is_program:
-        return []
+    strong = {wanted for wanted in binary.imports() if not wanted.weak}
+    new = strong.difference(*(_supplied_by.get(provider, ()) for provider in scope))
     # Any supplier will do, so the likeliest are asked first.
     rank = {name: position for position, name in enumerate(binary.needed)}
     providers = sorted(scope, key=lambda provider: rank.get(provider.soname or "", len(rank)))
     missing: set[Import] = set()
-    for library, imports in strong.items():
+    for library, imports in by_library(new).items():
         named = [provider for provider in providers if library and provider.soname == library]
-        missing |= _unsupplied(imports, [*named, *providers])
+        missing |= _unsupplied(set(imports), [*named, *providers])
     found = (
         [(w, lazy) for w, lazy in binary.references().items() if w in missing] if missing else []
     )

@@ -59,12 +59,9 @@ class Linker:
         lacking_versions = {failure.lookup for failure in found}
         # Everything that one call maps has the same scope.
         scope = tuple(map(elf, call.modules[0].scope)) if call.modules else ()
-        unresolved_of: dict[Elf, list[tuple[Import, bool]]]
-        unresolved_of = self._machine.files.bindings.setdefault(scope, {})
         for module in dependencies_first(call.modules):
-            if (binary := elf(module)) not in unresolved_of:
-                unresolved_of[binary] = unresolved(binary, scope)
-            unmet = unresolved_of[binary]
+            binary = elf(module)
+            unmet = unresolved(binary, scope)
             if self._build.stops_at_named_library:
                 named = {
                     name: elf(need.module) for name, need in needs[module].items() if need.module

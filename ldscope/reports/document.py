@@ -30,7 +30,7 @@ def bad_report(name: str, problem: str) -> LdscopeError:
 
 def encode_report(document: dict[str, Any], compressed: bool) -> bytes:
     data = json.dumps(document, separators=(",", ":")).encode() + b"\n"
-    return gzip.compress(data, compresslevel=6, mtime=0) if compressed else data
+    return gzip.compress(data, compresslevel=5, mtime=0) if compressed else data
 
 
 def decode_report(data: bytes, name: str) -> dict[str, Any]:

@@ -15,6 +15,7 @@ Record = TypeVar("Record")
 Reader = Callable[[Any], Any]
 Rewrite = Callable[[Any, str], str]
 """Takes the annotation of a string, and the string."""
+Writer = Callable[[Any, Rewrite], Any]
 SCALARS = (str, int, bool, type(None))
 
 
@@ -33,7 +34,7 @@ def from_json(record: type[Record], data: object) -> Record:
 
 
 def to_json(record: tuple[Any, ...], rewrite: Rewrite) -> dict[str, Any]:
-    return cast("dict[str, Any]", _written(type(record), record, rewrite))
+    return cast("dict[str, Any]", _writer(cast(Any, type(record)))(record, rewrite))
 
 
 @cache
@@ -145,65 +146,69 @@ def _field_column(record: Any, name: str, objects: Collection[Any]) -> Collectio
     return [next(read) if name in fields else default for fields in objects]
 
 
-def _written(hint: Any, value: Any, rewrite: Rewrite) -> Any:
-    if value is None or isinstance(value, int):
-        return value
-    origin, arguments = _parts(hint)
-    if origin is Union:
-        kind: type = str if isinstance(value, str) else list
-        kind = dict if _is_record(value) else kind
-        chosen = next(option for option in arguments if kind in _json_types(option))
-        return _written(chosen, value, rewrite)
-    if origin is tuple:
-        if _holds_only_numbers(hint):
-            return _as_lists(value)
-        if arguments[-1] is Ellipsis and _is_scalar(arguments[0]):
-            return _plain_column(arguments[0], value, rewrite)
-        if arguments[-1] is Ellipsis and (cells := _plain_cells(arguments[0])):
-            columns = (_plain_column(*each, rewrite) for each in zip(cells, zip(*value)))
-            return list(map(list, zip(*columns)))
-        hints = arguments[:1] * len(value) if arguments[-1] is Ellipsis else arguments
-        return [_written(kind, item, rewrite) for kind, item in zip(hints, value)]
-    if origin is Mapping:
-        keys, items = arguments
-        return {rewrite(keys, key): _written(items, item, rewrite) for key, item in value.items()}
-    if _is_record(hint):
-        defaults = hint._field_defaults
+@cache
+def _writer(hint: Any) -> Writer:
+    origin, arguments = get_origin(hint), get_args(hint)
+    is_sequence = origin is tuple and arguments[-1] is Ellipsis
+    has_parts = origin in (Union, tuple, Mapping)
+    parts = [_writer(each) for each in arguments if has_parts and each is not Ellipsis]
+
+    def scalar(value: Any, rewrite: Rewrite) -> Any:
+        return rewrite(hint, value) if isinstance(value, str) else value
+
+    def alternative(value: Any, rewrite: Rewrite) -> Any:
+        if value is None or isinstance(value, int):
+            return value
+        kind = str if isinstance(value, str) else dict if _is_record(value) else list
+        chosen = next(at for at, option in enumerate(arguments) if kind in _json_types(option))
+        return parts[chosen](value, rewrite)
+
+    def sequence(values: Any, rewrite: Rewrite) -> list[Any]:
+        return [parts[0](value, rewrite) for value in values]
+
+    def row(cells: Any, rewrite: Rewrite) -> list[Any]:
+        return [write(cell, rewrite) for write, cell in zip(parts, cells)]
+
+    def column(values: Any, rewrite: Rewrite) -> list[Any]:
+        return _plain_column(parts[0], values, rewrite)
+
+    def table(rows: Any, rewrite: Rewrite) -> list[Any]:
+        writers = map(_writer, get_args(arguments[0]))
+        columns = (_plain_column(*each, rewrite) for each in zip(writers, zip(*rows)))
+        return list(map(list, zip(*columns)))
+
+    def mapping(items: Any, rewrite: Rewrite) -> dict[str, Any]:
+        return {parts[0](key, rewrite): parts[1](item, rewrite) for key, item in items.items()}
+
+    def record(values: Any, rewrite: Rewrite) -> dict[str, Any]:
+        writers, defaults = _field_writers(hint), hint._field_defaults
         return {
-            name: _written(_fields(hint)[name], item, rewrite)
-            for name, item in zip(hint._fields, value)
-            if name not in defaults or item != defaults[name]
+            name: writers[name](value, rewrite)
+            for name, value in zip(hint._fields, values)
+            if name not in defaults or value != defaults[name]
         }
-    return rewrite(hint, value)
+
+    if is_sequence and _is_scalar(arguments[0]):
+        return column
+    if is_sequence:
+        return table if _is_plain_row(arguments[0]) else sequence
+    if has_parts:
+        return {Union: alternative, tuple: row, Mapping: mapping}[origin]
+    return record if _is_record(hint) else scalar
 
 
-def _plain_column(hint: Any, values: tuple[Any, ...], rewrite: Rewrite) -> list[Any]:
+@cache
+def _field_writers(record: Any) -> dict[str, Writer]:
+    """These are made at first use, since a record may hold others of its own type."""
+    return {name: _writer(hint) for name, hint in _fields(record).items()}
+
+
+def _plain_column(write: Writer, values: tuple[Any, ...], rewrite: Rewrite) -> list[Any]:
     """A table repeats a few strings many times, and each is rewritten once."""
-    texts = {value for value in values if isinstance(value, str)}
-    written = {text: _written(hint, text, rewrite) for text in texts}
-    return list(map(written.get, values, values))
+    written = {value: write(value, rewrite) for value in set(values) if isinstance(value, str)}
+    return list(map(written.get, values, values) if written else values)
 
 
-@cache
-def _plain_cells(row: Any) -> tuple[Any, ...]:
-    """The types of a row's cells, if it is a tuple of scalars."""
-    origin, cells = _parts(row)
-    is_row = origin is tuple and Ellipsis not in cells and all(map(_is_scalar, cells))
-    return cells if is_row else ()
-
-
-def _as_lists(rows: tuple[Any, ...]) -> list[Any]:
-    return list(map(list, rows)) if rows and isinstance(rows[0], tuple) else list(rows)
-
-
-@cache
-def _holds_only_numbers(hint: Any) -> bool:
-    """Whether it is a row of numbers, or a table of such rows. Those are much of a report."""
-    cells = [cell for cell in get_args(hint) if cell is not Ellipsis]
-    is_table = len(cells) == 1 and get_origin(cells[0]) is tuple
-    return set(get_args(cells[0]) if is_table else cells) <= {int, Ellipsis}
-
-
-@cache
-def _parts(hint: Any) -> tuple[Any, tuple[Any, ...]]:
-    return get_origin(hint), get_args(hint)
+def _is_plain_row(hint: Any) -> bool:
+    cells = get_args(hint)
+    return get_origin(hint) is tuple and Ellipsis not in cells and all(map(_is_scalar, cells))

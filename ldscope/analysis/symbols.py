@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache, partial
 
 from ldscope.analysis.library import Library
 from ldscope.analysis.process import ProcessAnalysis
@@ -11,14 +12,16 @@ from ldscope.frameworks.loads import Loader
 from ldscope.frameworks.target import Framework, SymbolUse, Target, Via
 from ldscope.loaders.process import Module
 from ldscope.nvidia.families import family_of_symbol
+from ldscope.nvidia.family import Family
 
 
 def symbol_uses(
     analysis: ProcessAnalysis, only: str | None = None, gpu_only: bool = False
 ) -> Iterator[tuple[SymbolUse, Library | None]]:
     for target in analysis.targets:
+        main_library = cache(partial(_main_library, analysis, target))
         for use in target.indirect_uses(Loader(analysis.simulation, target), only):
-            yield use, library_of_family(analysis, use.name, target)
+            yield use, main_library(family_of_symbol(use.name))
     gpu_libraries = {library.name for library in analysis.libraries if library.family}
     modules = {module.binary: module for call in analysis.process.calls for module in call.modules}
     for module in modules.values():
@@ -40,7 +43,12 @@ def library_of_family(
     analysis: ProcessAnalysis, symbol: str, asker: Target | None = None
 ) -> Library | None:
     """The NVIDIA library that the symbol's name points to; the asker's own, if there are two."""
-    family = family_of_symbol(symbol)
+    return _main_library(analysis, asker, family_of_symbol(symbol))
+
+
+def _main_library(
+    analysis: ProcessAnalysis, asker: Target | None, family: Family | None
+) -> Library | None:
     if family is None:
         return None
     found = [library for library in analysis.of_family(family) if library.is_main_library]

@@ -290,23 +290,20 @@ FAMILIES = {
         TENSORRT_DISPATCH,
     )
 }
-SYMBOL_PREFIXES = ("cu", "nv", "nccl")
-"""Every family's functions start with one of these, after any underscores."""
+_BY_STEM = list(FAMILIES.values())
+# cuFileRead also looks like a driver call, so the driver is tried last.
+_BY_SYMBOL = [family for family in reversed(_BY_STEM) if family.symbols]
+# In these, each family has one group, whose number is its place in the list.
+_STEMS = "|".join(f"({family.stems or family.key})" for family in _BY_STEM)
+_SYMBOLS = "|".join(f"({family.symbols})" for family in _BY_SYMBOL)
 
 
 def family_of_stem(stem: str) -> Family | None:
-    for family in FAMILIES.values():
-        if re.fullmatch(family.stems or family.key, stem, re.IGNORECASE):
-            return family
-    return None
+    match = re.fullmatch(_STEMS, stem, re.IGNORECASE)
+    return _BY_STEM[match.lastindex - 1] if match and match.lastindex else None
 
 
 @lru_cache(maxsize=1 << 15)
 def family_of_symbol(symbol: str) -> Family | None:
-    if not symbol.lstrip("_").startswith(SYMBOL_PREFIXES):
-        return None
-    # cuFileRead also looks like a driver call, so the driver is tried last.
-    for family in reversed(FAMILIES.values()):
-        if family.symbols and re.match(family.symbols, symbol):
-            return family
-    return None
+    match = re.match(_SYMBOLS, symbol)
+    return _BY_SYMBOL[match.lastindex - 1] if match and match.lastindex else None

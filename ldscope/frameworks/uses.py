@@ -12,8 +12,8 @@ from ldscope.machine.machine import Machine
 from ldscope.nvidia.families import FAMILIES, family_of_symbol
 from ldscope.nvidia.family import Family
 
-# Each starts with a literal, which makes the scan several times faster.
-STUB_NAMES = (r"cu[a-z]*[A-Z]\w*", r"__cuda[A-Z]\w*", r"n(?:v[a-z]+|ccl)[A-Z]\w*")
+# Each starts with two fixed letters, so the scan can pass over mangled names.
+STUB_NAMES = (r"cu[a-z]*[A-Z]\w*", r"__cuda[A-Z]\w*", r"nv[a-z]+[A-Z]\w*", r"nccl[A-Z]\w*")
 FUNCTION_STRING = StringQuery("cuda-function-names", r"cu(?<!\wcu)[a-z]*[A-Z]\w{3,}")
 NOT_A_FUNCTION = re.compile(r"_t$|^cuda(?:Error|Success|DevAttr)|^cu(?:Blas|Solver|Sparse|Dnn)$")
 

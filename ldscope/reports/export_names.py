@@ -9,8 +9,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-# Each starts with a literal, which makes the scan several times faster.
-GPU_NAMES = (r"cu[a-z]*[A-Z]\w*", r"__cuda[A-Z]\w*", r"n(?:v[a-z]+|ccl)[A-Z]\w*")
+# Each starts with two fixed letters, so the scan can pass over mangled names.
+GPU_NAMES = (r"cu[a-z]*[A-Z]\w*", r"__cuda[A-Z]\w*", r"nv[a-z]+[A-Z]\w*", r"nccl[A-Z]\w*")
 """Stored reports rely on these, so they must not widen without a new version of the format."""
 GPU_NAME = re.compile("|".join(GPU_NAMES))
 

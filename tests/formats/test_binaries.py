@@ -1,5 +1,6 @@
 """The readers, on built files."""
 
+import re
 import struct
 
 import pytest
@@ -119,3 +120,10 @@ def test_names(name, stem, suffix, family):
         suffix,
         family,
     )
+
+
+@pytest.mark.parametrize("names", [["cuInit"], ["cuInit", "cZfoo", "_Z6cuInit", "c", "__cudaX"]])
+def test_exports_are_listed_whatever_their_second_letter(tmp_path, read, names):
+    elf = read(library(tmp_path / "a.so", f"int {', '.join(names)};"))
+    for pattern in (r"cu\w+", r"c\w*", r"__cuda[A-Z]\w*", r"_Z\w+", r"cZ\w+"):
+        assert elf.exported_names(pattern) == sorted(filter(re.compile(pattern).fullmatch, names))

@@ -29,8 +29,8 @@ KINDS = {0: "ET_NONE", 1: "ET_REL", 2: "ET_EXEC", 3: "ET_DYN", 4: "ET_CORE"}
 CPUS = {3: "x86", 21: "ppc64", 40: "arm", 62: "x86-64", 183: "aarch64", 243: "riscv"}
 MAX_CODE_BYTES = 4096
 LEA_RSI_RIP = b"\x48\x8d\x35"
-FOR_C_NAMES = re.compile(r"(?:[a-z]|__)(?![*?{])(?:[^|()]|\([^()]*\))*")
-"""A pattern that plainly matches no mangled name, since it starts with a letter."""
+FOR_C_NAMES = re.compile(r"(?:[a-z]{2}|__)(?![*?{])(?:[^|()]|\([^()]*\))*")
+"""A pattern that plainly matches no mangled name, since its second letter is no Z."""
 
 
 class Filtee(NamedTuple):
@@ -206,8 +206,9 @@ class Elf(Binary):
         if not imports:
             return found
         with self._tolerating_damage():
-            for index, kind in relocations(self._layout, among=imports):
-                found[imports[index]] = kind == call and found.get(imports[index], True)
+            for index, kind in relocations(self._layout, up_to=max(imports)):
+                if wanted := imports.get(index):
+                    found[wanted] = kind == call and found.get(wanted, True)
         return found
 
     def references(self) -> dict[Import, bool]:

@@ -90,7 +90,8 @@ class GnuHash:
         """The names that pass the Bloom filter. No other is defined here."""
         if not self._bloom or not self._buckets:
             return []
-        if isinstance(names, ManyNames):
+        # The filter takes ten times as long for a name as this does for a word of the chain.
+        if isinstance(names, ManyNames) and len(self._chain) < 10 * len(names):
             words = names.by_chain_word
             names = {name for word in words.keys() & self._chain for name in words[word]}
         bloom, last, bits, shift = self._bloom, len(self._bloom) - 1, self._bits, self._shift

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ldscope.formats.binary import Malformed
@@ -29,13 +29,14 @@ TYPES = {
 UNKNOWN_TYPES = RelocationTypes(-1, -1, -1)
 
 
-def relocations(layout: Layout, among: Container[int] | None = None) -> Iterator[tuple[int, int]]:
+def relocations(layout: Layout, up_to: int = 0xFFFFFFFF) -> Iterator[tuple[int, int]]:
     """(symbol index, type) in the order applied, less most repeats and relative ones.
 
-    `among` limits them to some symbols, which is far quicker than to skip the others afterwards.
+    `up_to` is the last symbol of interest. Linkers put the imported ones first, and they are few.
     """
     plt_has_addends = layout.tags.get(tags.DT_PLTREL) == tags.DT_RELA
     word, shift = ("Q", 32) if layout.bits == 64 else ("I", 8)
+    end = (up_to + 1) << shift
     for table, size_tag, has_addends in (
         (tags.DT_REL, tags.DT_RELSZ, False),
         (tags.DT_RELA, tags.DT_RELASZ, True),
@@ -53,7 +54,5 @@ def relocations(layout: Layout, among: Container[int] | None = None) -> Iterator
         for first in range(relative, count, ENTRIES_AT_A_TIME):
             word_count = min(ENTRIES_AT_A_TIME, count - first) * words_each
             words = read_words(layout, word, start + first * entry_size, word_count)
-            infos = words[1::words_each]
-            wanted = infos if among is None else [info for info in infos if info >> shift in among]
-            for info in dict.fromkeys(wanted):
+            for info in dict.fromkeys([info for info in words[1::words_each] if info < end]):
                 yield info >> shift, info & (1 << shift) - 1

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 import struct
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
+from operator import itemgetter
 from typing import NamedTuple
 
 from ldscope.formats.binary import MAX_IMPORTS, Malformed, encode
@@ -48,6 +50,11 @@ class Symbol(NamedTuple):
                 self.value or self.section == SHN_ABS or (self.type == STT_TLS and self.section)
             )
         )
+
+
+def _bytes_at(data: bytes, offsets: Sequence[int]) -> bytes:
+    """Twice as quick as a loop, but itemgetter gives a tuple only for two offsets or more."""
+    return bytes(itemgetter(*offsets)(data) if len(offsets) > 1 else [data[at] for at in offsets])
 
 
 class SymbolTable:
@@ -98,21 +105,20 @@ class SymbolTable:
 
     @cached_property
     def c_names(self) -> list[str]:
-        """The names that are not mangled. In the largest tables, those are one in a hundred."""
+        """The names whose second letter is not a mangled name's Z. A large table has few."""
         words_each, starts = self._entry.size // 4, array("I")
         for first in range(1, self._count, ENTRIES_AT_A_TIME):
             count = min(ENTRIES_AT_A_TIME, self._count - first) * words_each
             words = read_words(self._layout, "I", self._offset + first * self._entry.size, count)
             starts += words[::words_each]
         found, length = [], max(starts, default=0) + 1
-        underscore, z = b"_Z"
         for base in range(0, length, WINDOW_BYTES):
             size, offset = min(WINDOW_BYTES, length - base), self._strings + base
-            text = self._layout.read(offset, size + 1)
             inside = (
-                starts if size == length else (at - base for at in starts if 0 <= at - base < size)
+                starts if size == length else [at - base for at in starts if 0 <= at - base < size]
             )
-            found += [offset + at for at in inside if text[at + 1] != z or text[at] != underscore]
+            second_letters = _bytes_at(self._layout.read(offset + 1, size), inside)
+            found += [offset + inside[hit.start()] for hit in re.finditer(b"[^Z]", second_letters)]
         return list(self._layout.names.many(found).values())
 
     def named(self, names: Iterable[str]) -> dict[str, list[Symbol]]:

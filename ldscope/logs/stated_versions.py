@@ -22,7 +22,7 @@ ROW = re.compile(
 INSTALLED = re.compile(r"Successfully installed ((?:[\w.+-]{1,80}\d\w{0,9}\s){1,400})")
 INSTALLED_ONE = re.compile(rf"({NAME})-({VERSION})")
 STATED = {
-    "python": (r"/python([23]\.\d{1,2})/",),
+    "python": (r"/python([23]\.\d{1,2})t?/",),
     "driver": (r"Driver Version: (\d{3}\.[\d.]{1,8})", r"driver version ?: (\d{3}\.[\d.]{1,8})"),
     "driver's kernel module": (r"kernel reported version is: (\d{3}\.[\d.]{1,8})",),
     "tensorflow": (rf"TensorFlow version[^:\n]{{0,40}}:?\s(?:tf )?({VERSION})",),

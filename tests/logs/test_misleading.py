@@ -124,3 +124,14 @@ def test_a_parent_that_reports_its_workers_death_is_an_effect(wrapper):
 def test_a_backslash_before_a_private_name_is_no_markdown_escape():
     log = f"FileNotFoundError: Could not find module '{WINDOWS_SITE}\\cog\\_C.pyd' (or one of its"
     assert first(log).libraries == ["_C.pyd"]
+
+
+def test_paddles_warning_about_the_bare_name_is_harmless_once_it_has_reached_the_driver():
+    warning = (
+        "W0101 1 dynamic_loader.cc:9] The third-party dynamic library (libcuda.so) that Paddle "
+        f"depends on is not configured correctly. (error code is libcuda.so: {ABSENT})\n"
+    )
+    device = "W0101 1 gpu_resources.cc:9] Please NOTE: device: 0, Driver API Version: 12.4"
+    assert first(warning + device).code == "harmless"
+    assert first(warning).severity == "error"
+    assert first(f"RuntimeError: {warning}{device}").severity == "error"

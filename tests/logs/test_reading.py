@@ -231,3 +231,8 @@ def test_the_quick_test_of_a_long_log_rules_out_no_message_that_is_there(shift):
     for template in (message.template for message in MESSAGES):
         pieces = aligned_pieces("x" * shift + template.anchors[0])
         assert not template.pieces or template.pieces & pieces, template.text
+
+
+def test_the_version_of_a_free_threaded_python_is_read_from_its_paths():
+    (log,) = triage('File "/env/lib/python3.13t/site-packages/app.py"').logs
+    assert log.versions == {"python": "3.13"}

@@ -25,6 +25,11 @@ NO_TENSORRT_PROVIDER = noise(
 IMAGE_PLUGIN = noise(
     "one of Qt's image plug-ins did not load, which matters only for images of that format"
 )
+PADDLE_LINK_NAME = noise(
+    "Paddle found the driver as libcuda.so.1, and only warns that the bare name is absent",
+    "To be rid of the message, symlink libcuda.so to libcuda.so.1 in a folder on "
+    "LD_LIBRARY_PATH; in WSL, add `/usr/lib/wsl/lib` to that variable.",
+)
 OPTIONAL_NAMES = re.compile(
     r"lib(cufile_rdma|ze_intel_[vn]pu|gdrapi|uct_|ucm_|hcoll|sharp|nvidia-cfg)"
 )
@@ -44,6 +49,9 @@ def optional_load(clues: Clues) -> Cause | None:
         return PROBE
     if name.startswith(("libcuda.", "libnvidia-ml")) and clues.log.is_amd and "Error" not in line:
         return PROBE
+    is_paddles_warning = "that Paddle depends on" in line and "Error" not in line
+    if name == "libcuda.so" and is_paddles_warning and clues.log.mentions("driver api version"):
+        return PADDLE_LINK_NAME
     if "/plugins/imageformats/" in line:
         return IMAGE_PLUGIN
     if name.startswith("libav") and clues.log.mentions("successfully loaded ffmpeg"):

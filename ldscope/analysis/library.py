@@ -12,6 +12,7 @@ from ldscope.loaders.process import Failure, LoadCall, Lookup, Module, Observati
 from ldscope.nvidia.families import CUDNN
 from ldscope.nvidia.family import Family
 from ldscope.nvidia.names import LibraryName, parse_name
+from ldscope.nvidia.nvrtc import builtins_release
 from ldscope.versions import Match, VersionRequirement, dotted
 
 START = required("linked", "Python itself cannot start")
@@ -111,6 +112,8 @@ class Library:
             is_exact = requirement.match is Match.SAME_MINOR and len(low) > 1
             high = (low[0], low[1] + 1) if is_exact else (low[0] + 1,)
             return f">={dotted(low)},<{dotted(high)}"
+        if release := builtins_release(self.name):
+            return f">={dotted(release)},<{release[0]}.{release[1] + 1}"
         major = self.parsed.major
         return f">={major[0]},<{major[0] + 1}" if major and self.family is CUDNN else ""
 

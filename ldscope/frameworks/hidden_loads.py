@@ -16,7 +16,7 @@ from ldscope.frameworks.loads import (
 from ldscope.inventory.real_version import own_name, real_version
 from ldscope.loaders.process import Module, breadth_first
 from ldscope.machine.machine import Machine
-from ldscope.nvidia import cudnn
+from ldscope.nvidia import cudnn, nvrtc
 from ldscope.nvidia.families import CUBLASLT, CUDNN, DRIVER, NVRTC
 from ldscope.nvidia.names import (
     LibraryName,
@@ -44,8 +44,23 @@ def make_hidden_loads(simulation: Simulation) -> None:
             _open_cudnn_sub_libraries(load, module, need._replace(effect=ABORTS))
         elif name.family is NVRTC:
             for builtins in names_opened_by(machine, module.path)[-1:]:
-                load.dlopen(builtins, BUILTINS, module)
+                if not _has_renamed_builtins(machine, module, builtins):
+                    load.dlopen(builtins, BUILTINS, module)
     note_coverage(simulation)
+
+
+def _has_renamed_builtins(machine: Machine, library: Module, builtins: str) -> bool:
+    """A wheel may bundle them under another name, and link its own module to them."""
+    release = nvrtc.builtins_release(builtins)
+    if not release or library.binary.format != "elf":
+        return False
+    with machine.unknowns.skipping("whether NVRTC's builtins are linked in"):
+        return any(
+            module.binary.exports(nvrtc.builtins_function(release))
+            for module in library.scope
+            if (name := module.binary.soname or "") != builtins and nvrtc.builtins_release(name)
+        )
+    return False
 
 
 def names_opened_by(machine: Machine, path: str) -> list[str]:

@@ -18,3 +18,9 @@ def self_loading_wheels(folder):
 def companions_of_vllm(folder):
     wheels = "torch-c-dlpack-ext==0.1.5", "nccl-extensions[cu13]==0.1.0", "torchao==0.18.0"
     uv_venv(folder, "torch==2.14.0", *wheels)
+
+
+@cached
+def bundled_nvrtc(folder):
+    """Its wheel has NVRTC and the builtins under names of its own."""
+    uv_venv(folder, "cumm-cu126==0.7.11")

@@ -18,6 +18,7 @@ from ldscope.machine.machine import Machine
 from ldscope.nvidia import cudnn, toolkit
 from ldscope.nvidia.family import Family
 from ldscope.nvidia.names import cuda_release, toolkit_file_name
+from ldscope.nvidia.nvrtc import builtins_release
 from ldscope.versions import VersionTuple, dotted
 from ldscope.words import join_words
 
@@ -119,6 +120,7 @@ def install(analysis: ProcessAnalysis, libraries: Sequence[Library]) -> Fix | No
     if fix := wheel_choice.as_declared(target, wanted, titles):
         return fix
     cuda = target.build.cuda or cuda_release([library.name for library in analysis.libraries])
+    cuda = cuda or builtins_release(libraries[0].name)
     if not cuda:
         return untried(machine, f"install {titles}, from the release that has these file names")
     summary = f"install {titles} for CUDA {dotted(cuda[:2])}"

@@ -48,9 +48,14 @@ def _other_majors(fault: Fault) -> list[Copy]:
         copy
         for copy in fault.copies.incompatible
         if copy.location.is_near and not machine.files.binary(copy.path).defect
-        if own_name(machine, copy.path).suffix not in ("", fault.library.parsed.suffix)
+        if _names_another(own_name(machine, copy.path).suffix, fault.library.parsed.suffix)
     ]
     return sorted(found, key=lambda copy: copy.name != machine.files.binary(copy.path).soname)
+
+
+def _names_another(suffix: str, wanted: str) -> bool:
+    """A wheel's renamed copy has its whole version in its name: 12.6.85 is a 12.6."""
+    return bool(suffix) and not f"{suffix}.".startswith(f"{wanted}.")
 
 
 RULE = Rule("other major versions", diagnose, about_libraries=True)

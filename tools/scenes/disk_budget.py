@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 GIGABYTE = 1 << 30
-BUDGET = float(os.environ.get("LDSCOPE_SCENES_GB", "24")) * GIGABYTE
+BUDGET = float(os.environ.get("LDSCOPE_SCENES_GB", "18")) * GIGABYTE
 """For what is kept between tests. One test's own installs come on top."""
 _locks = []
 _free_when_measured = float("inf")

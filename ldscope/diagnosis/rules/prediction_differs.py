@@ -11,8 +11,8 @@ from ldscope.diagnosis.rule import Context, Draft, Rule
 from ldscope.findings import Evidence, Severity
 
 IN_A_PROBE = (
-    "the real loader did not do what ldscope predicted. This is a bug in ldscope: please "
-    "report it. The other findings follow the real loader"
+    "the real loader did not do what ldscope predicted. Unless a library opened another as it "
+    "started, that is a bug in ldscope: please report it. The other findings follow the real loader"
 )
 # A program can do much that a trace does not show, such as unload a library or change folder.
 IN_A_RUN = "the run loaded other files than the model would. The findings follow the run"

@@ -164,3 +164,24 @@ if lib is None:
     found = memory.finding("app", import_path=("/std", SITE))
     assert found.libraries == [f"{SITE}/solver/libsolver.so"]
     assert [fix.summary for fix in found.fixes] == ["link the name to the real file"]
+
+
+@pytest.mark.parametrize(
+    ("wheel", "others", "errors"), [("app", 2, 0), ("app", 1, 1), ("app-cu12", 2, 1)]
+)
+def test_a_cuda_library_among_several_others_is_an_add_on(wheel, others, errors):
+    memory = MemoryMachine()
+    memory.files[f"{SITE}/app/__init__.py"] = "pass"
+    own = [memory.library(f"{SITE}/app/lib/lib{name}.so") for name in ("a", "b")[:others]]
+    own.append(memory.library(f"{SITE}/app/lib/libonthegpu.so", ["libcublas.so.12"]))
+    memory.record(wheel.replace("-", "_"), "1.0", *own)
+    assert [found.severity for found in memory.findings("app")] == ["error"] * errors
+
+
+@pytest.mark.parametrize(("backend", "warnings"), [("coreaudio", 0), ("jack", 1)])
+def test_a_backend_for_another_systems_interface_is_not_tried(backend, warnings):
+    memory = MemoryMachine()
+    memory.files |= {"/std/os.py": "", "/std/ctypes/__init__.py": "pass"}
+    memory.files[f"{SITE}/app/__init__.py"] = "pass"
+    memory.files[f"{SITE}/app/{backend}.py"] = f"import ctypes\nctypes.CDLL('{backend}')"
+    assert len(memory.findings("app", import_path=("/std", SITE))) == warnings

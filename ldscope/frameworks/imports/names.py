@@ -17,6 +17,9 @@ SYSTEM_WORDS = {
     **dict.fromkeys(("win", "win32", "windows"), "windows"),
     **dict.fromkeys(("mac", "macos", "macosx", "osx", "darwin", "cocoa"), "macos"),
     "linux": "linux",
+    # A backend is often named after an interface that only one system has.
+    **dict.fromkeys(("mediafoundation", "wasapi", "directsound", "dshow", "winrt"), "windows"),
+    **dict.fromkeys(("coreaudio", "corefoundation", "avfoundation", "iokit", "quartz"), "macos"),
 }
 
 

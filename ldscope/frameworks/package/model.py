@@ -142,7 +142,9 @@ class Package(Target):
         rest = [path for path in own if self.machine.files.real(path) not in seen]
         has_code = self.source is not None and self.machine.files.node(self.source).size > 0
         is_all_it_has = len(rest) == len(own) and not any(map(self._needs_own_file, plan.steps))
-        unreached = Unreached(load, contents, is_all_it_has, has_code)
+        is_nvidias = self.build.owner is not None and is_nvidia_wheel(self.build.owner.name)
+        is_for_gpus = is_nvidias or self._is_gpu_build
+        unreached = Unreached(load, contents, is_all_it_has, has_code, is_for_gpus)
         unreached.check(rest, swallowed)
         self._say_what_was_examined(load, plan, len(rest) if len(rest) < len(own) else 0)
 

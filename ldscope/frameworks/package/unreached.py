@@ -44,6 +44,7 @@ class Unreached:
     is_all_it_has: bool
     """The import was seen to load none of its binaries, so these are what it is used for."""
     has_code: bool
+    is_for_gpus: bool
 
     def check(self, paths: list[str], swallowed: Mapping[str, LoadCall]) -> None:
         """`swallowed` are the loads that the import tries, and carries on without."""
@@ -120,7 +121,15 @@ class Unreached:
         return any(count > 1 for count in releases.values())
 
     def _is_main(self, path: str) -> bool:
-        return self.is_all_it_has and self._is_primary(path) and not self._has_several_builds
+        is_candidate = self.is_all_it_has and self._is_primary(path)
+        return is_candidate and not self._has_several_builds and path not in self._gpu_add_ons
+
+    @cached_property
+    def _gpu_add_ons(self) -> list[str]:
+        """A few libraries for CUDA, in a package whose name and other libraries are not for it."""
+        libraries, binary = self.contents.libraries, self.load.machine.files.binary
+        found = [path for path in libraries if any(map(is_nvidia, binary(path).needed))]
+        return [] if self.is_for_gpus or 2 * len(found) >= len(libraries) else found
 
     def _strongest(self, path: str) -> Need:
         # With no code of its own, importing it loads nothing: only some programs will.

@@ -232,8 +232,8 @@ CODES: dict[str, Explanation] = {
     Code.PREDICTION_DIFFERS: Explanation(
         "The real loader chose another file than the model",
         "This is a bug in ldscope, or something that it does not model, such as an LD_AUDIT "
-        "library or one that opens others as it starts. The other "
-        "findings follow what the real loader did.",
+        "library or one that opens others as it starts. The other findings follow what the real "
+        "loader did.",
         "Please report it, with the output of `ldscope check --json`.",
     ),
     Code.NOT_CHECKED: Explanation(

@@ -185,3 +185,26 @@ def test_a_backend_for_another_systems_interface_is_not_tried(backend, warnings)
     memory.files[f"{SITE}/app/__init__.py"] = "pass"
     memory.files[f"{SITE}/app/{backend}.py"] = f"import ctypes\nctypes.CDLL('{backend}')"
     assert len(memory.findings("app", import_path=("/std", SITE))) == warnings
+
+
+@pytest.mark.parametrize(
+    ("folders", "codes"), [("str.split(path, ':')", []), ("input()", ["not-checked"])]
+)
+def test_a_wheel_of_binaries_may_tell_its_binding_where_they_are(folders, codes):
+    memory = MemoryMachine()
+    memory.files |= {"/std/os.py": "", "/std/ctypes/__init__.py": "pass"}
+    memory.files[f"{SITE}/shipped/__init__.py"] = f"""import os
+if os.getenv("SOLVER_PATH") is None:
+    os.environ["SOLVER_PATH"] = "{SITE}/shipped"
+"""
+    library = memory.library(f"{SITE}/shipped/libsolver.so")
+    memory.record("shipped", "1.0", f"{SITE}/shipped/__init__.py", library)
+    memory.files[f"{SITE}/solver/__init__.py"] = f"""import ctypes, ctypes.util, os, shipped
+path = os.getenv("SOLVER_PATH")
+found = [os.path.join(folder, "libsolver.so") for folder in {folders}]
+if name := ctypes.util.find_library("solver"):
+    found.append(name)
+lib = ctypes.CDLL(found[0])
+"""
+    findings = memory.findings("solver", import_path=("/std", SITE))
+    assert [found.code for found in findings] == codes

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from math import prod
 from typing import Any
 
-from ldscope.frameworks.imports.operations import MISUSE
+from ldscope.frameworks.imports.operations import MISUSE, TEXT_METHODS, call_method
 from ldscope.frameworks.imports.values import (
     CONTAINERS,
     MAX_LENGTH,
@@ -53,6 +53,15 @@ def _text(value: Any = "") -> Any:
     if value is None or isinstance(value, int):
         return str(value)
     return UNKNOWN if (text := text_of(value)) is None else text
+
+
+def _text_method(name: str) -> Callable[..., Any]:
+    """As in `str.split(path, ":")`, or `map(str.strip, names)`."""
+
+    def call(text: Any, *arguments: Any, **keywords: Any) -> Any:
+        return call_method(text, name, *arguments, **keywords) if isinstance(text, str) else UNKNOWN
+
+    return call
 
 
 def _any(items: list[Any], wanted: bool = True) -> Any:
@@ -101,6 +110,7 @@ def _is_callable(value: Any) -> Any:
 
 BUILTINS: dict[str, Callable[..., Any]] = {
     "builtins.str": _text,
+    **{f"builtins.str.{name}": _text_method(name) for name in TEXT_METHODS},
     "builtins.int": _on_known(int),
     "builtins.bool": lambda value: UNKNOWN if truth(value) is None else truth(value),
     "builtins.len": _over_items(len),

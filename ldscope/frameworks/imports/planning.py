@@ -288,10 +288,22 @@ class Planner:
                     yield self._group([each], "optional")
             yield self._group(loaded[:1], "on-use")
             return
-        may_be_bundled = self._has_binaries and any(map(self._is_own, self._attempts.unknown))
         is_native = any(not is_foreign(self._machine, each.candidate) for each in own)
-        if is_native and not may_be_bundled and not any(each.fate is Fate.FATAL for each in own):
+        is_fatal = any(each.fate is Fate.FATAL for each in own)
+        if is_native and not is_fatal and not self._may_load_a_bundled_copy():
             yield self._group(own, "on-use")
+
+    def _may_load_a_bundled_copy(self) -> bool:
+        """A load of unknown name may be of a copy in the package, or in a wheel that it imports."""
+        if not any(map(self._is_own, self._attempts.unknown)):
+            return False
+        return self._has_binaries or any(
+            is_namesake(name, self._aliases)
+            for top in sorted(self._reader.modules)
+            if "." not in top
+            for distribution in distributions_of(self._machine, top)
+            for name in distribution.binaries(self._machine.files)
+        )
 
 
 def _is_hollow(reader: Reader, package: ModuleValue) -> bool:

@@ -18,6 +18,7 @@ from ldscope.frameworks.imports.values import (
 MAX_DEPTH = 5
 NEVER_TAKEN = re.compile(r"if (?:(?:\w+\.)?TYPE_CHECKING|__name__ == .__main__.|False):")
 IMPORTS = re.compile(r"(?:^|:)[ \t]*(?:from [\w.]+ )?import\b|import_module|__import__", re.M)
+SETS_A_VARIABLE = re.compile(r"\benviron\[[^\]\n]+\]\s*=(?!=)")
 CALLEE = re.compile(r"(?:[\w, ]+=\s*)?(\w+)\(")
 
 
@@ -37,6 +38,9 @@ class Relevance:
         elif "import" in text and IMPORTS.search(text):
             return True
         if statement.form is Form.OTHER and text.startswith(("raise", "assert", "sys.path")):
+            return True
+        # A wheel of binaries may tell its binding where they are in this way.
+        if "environ[" in text and SETS_A_VARIABLE.search(text):
             return True
         if statement.form is not Form.ASSIGNMENT and module.source and module.source.loads:
             return True

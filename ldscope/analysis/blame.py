@@ -56,7 +56,7 @@ def _framework_of(analysis: ProcessAnalysis, symbol: Import) -> Framework | None
 
 
 def charge_to_failing_calls(analysis: ProcessAnalysis) -> None:
-    """In a run, a library that served one package well matters as much as the call it fails."""
+    """A library that serves Python, or one package, well matters as much as the call it fails."""
     purposes = analysis.simulation.purposes
     for library in analysis.libraries:
         failing = [

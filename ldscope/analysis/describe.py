@@ -40,9 +40,10 @@ def how_found(analysis: ProcessAnalysis, lookup: Lookup) -> str:
 
 def chain_to(analysis: ProcessAnalysis, library: Library) -> list[str]:
     """Who asked whom, from the target down."""
-    name, target = analysis.machine.path_style.name, library.target
-    if analysis.replay and (first := analysis.simulation.purposes.get(library.call)):
-        target = first.target  # The one that it fails may have come later.
+    name = analysis.machine.path_style.name
+    # The target that it fails may have come later than the one that first asked for it.
+    first = analysis.simulation.purposes.get(library.call)
+    target = first.target if first else None
     names, lookup = [name(library.name)], library.lookup
     while (module := lookup.requester) and module.lookup:
         if not lookup.linked and module in analysis.process.start.modules and target:

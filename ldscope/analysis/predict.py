@@ -41,8 +41,7 @@ def _with_problems(analysis: ProcessAnalysis) -> ProcessAnalysis:
         answer_as_declared(analysis, analysis.machine.declared)
     _take_versions_from_cores(analysis)
     assign_failures(analysis)
-    if analysis.replay:
-        charge_to_failing_calls(analysis)
+    charge_to_failing_calls(analysis)
     analysis.problems = analysis.predicted_problems = find_problems(analysis)
     return analysis
 

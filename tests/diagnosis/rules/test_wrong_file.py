@@ -1,5 +1,8 @@
 """The rules for a library whose search ends at a file that cannot serve."""
 
+import pytest
+
+from ldscope.formats.elf.versions import VersionNeed
 from tests.fixtures.memory import SITE, Link
 
 WHEEL = f"{SITE}/nvidia/cudnn/lib"
@@ -103,3 +106,16 @@ def test_static_tls_is_cured_by_a_preload(memory):
     library = memory.library("/usr/lib64/libfoo.so.1", static_tls_size=1 << 20)
     found = memory.finding("app")
     assert (found.code, found.fixes[0].env) == ("conflict", {"LD_PRELOAD": library})
+
+
+@pytest.mark.parametrize("first", ["python", "earlier"])
+def test_an_old_runtime_is_charged_to_the_import_that_it_fails(memory, first):
+    memory.library("/usr/lib64/libc.so.6", defined_versions={"GLIBC_2.17"})
+    memory.package("earlier", ["libc.so.6"])
+    if first == "python":
+        memory.files["/env/bin/python"].needed = ("libc.so.6",)
+    newer = VersionNeed("libc.so.6", "GLIBC_2.38", weak=False)
+    memory.package("app", ["libc.so.6"], version_needs={2: newer})
+    found = memory.finding("earlier", "app")
+    assert found.summary.endswith("too old for app")
+    assert [row.text for row in found.evidence if row.role == "effect"] == ['"import app" fails']

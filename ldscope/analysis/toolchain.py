@@ -13,6 +13,7 @@ from ldscope.formats.binary import StringQuery
 from ldscope.formats.ld_cache import parse_ld_cache
 from ldscope.formats.sources import c_defines, python_constants, words
 from ldscope.frameworks.discovery import locate
+from ldscope.inventory.programs import entries_of, first_with, which
 from ldscope.machine.machine import Machine
 from ldscope.nvidia.versions import cuda_number
 from ldscope.versions import VersionTuple, dotted, parse_version
@@ -91,24 +92,6 @@ def flashinfer(machine: Machine) -> Iterator[Lack]:
         )
 
 
-def entries_of(machine: Machine, variable: str) -> list[str]:
-    value = machine.variable(variable) or ""
-    return list(filter(None, value.split(machine.path_style.list_separator)))
-
-
-def which(machine: Machine, program: str) -> str | None:
-    if machine.system == "windows" and not program.lower().endswith(".exe"):
-        program += ".exe"
-    if machine.path_style.name(program) != program:
-        return program if machine.files.is_file(program) else None
-    return _first_with(machine, entries_of(machine, "PATH"), program)
-
-
-def _first_with(machine: Machine, folders: Sequence[str], name: str) -> str | None:
-    paths = (machine.path_style.join(folder, name) for folder in folders)
-    return next(filter(machine.files.is_file, paths), None)
-
-
 def _compiler(
     machine: Machine, tool: Tool, variable: str, usual: list[str], is_one_word: bool = False
 ) -> Iterator[Lack]:
@@ -138,7 +121,7 @@ def _python_header(machine: Machine) -> Iterator[Lack]:
         folders = [usual + abi for abi in ("", "t", "m", "d")]
     for variable in ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"):
         folders += entries_of(machine, variable)
-    if not _first_with(machine, folders, "Python.h"):
+    if not first_with(machine, folders, "Python.h"):
         yield Lack(Tool.PYTHON_HEADER, "Python.h", f"Python.h in {folders[0]}", "CPATH")
 
 
@@ -211,7 +194,7 @@ def _triton_driver(machine: Machine, folder: str, driver: str) -> Iterator[Lack]
             on_path = entries_of(machine, "LD_LIBRARY_PATH")
             folders = [each for each in on_path if files.is_file(f"{each}/{sought}")]
             searched = f"{sought} in ldconfig's cache and on LD_LIBRARY_PATH"
-        if not _first_with(machine, folders, sought):
+        if not first_with(machine, folders, sought):
             yield Lack(Tool.LINK_NAME, sought, searched, variable, driver)
             return
     if not _can_link(machine, linked, [*folders, f"{folder}/backends/nvidia/lib"]):

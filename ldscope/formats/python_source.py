@@ -36,7 +36,8 @@ WHOLE_STATEMENT = re.compile(
 )
 OPENING = re.compile(
     r"(?:(?P<IMPORT>import|from)\b|(?:async\s+)?def\s+(?P<FUNCTION>\w+)|class\s+(?P<CLASS>\w+)"
-    r"|(?P<BLOCK>if|try|for|while|with)\b|(?P<ASSIGNMENT>\w+)\s*(?::[^=\n]+)?=(?!=))"
+    r"|(?P<BLOCK>if|try|for|while|with|match(?=[ (][^=\n]*:))\b"
+    r"|(?P<ASSIGNMENT>\w+)\s*(?::[^=\n]+)?=(?!=))"
 )
 PLAIN_IMPORT = re.compile(r"(?:from (\.*)(\w[\w.]*)? )?import \(?([\w\s.,*]+)\)?")
 PYTHON_2 = (

@@ -13,10 +13,8 @@ from ldscope.analysis.toolchain import (
     Lack,
     Search,
     Tool,
-    entries_of,
     nvcc_in,
     torch_cuda,
-    which,
 )
 from ldscope.diagnosis.fixes.candidates import CandidateFix, OwnCheck
 from ldscope.diagnosis.fixes.installers import conda_command, pip_command, untried
@@ -24,6 +22,7 @@ from ldscope.diagnosis.fixes.shells import users_shell
 from ldscope.findings import Fix
 from ldscope.inventory.packages import is_conda
 from ldscope.inventory.places import site_folders
+from ldscope.inventory.programs import entries_of, which
 from ldscope.machine.machine import Change, Machine
 from ldscope.nvidia import toolkit
 from ldscope.steps import Link, MakeFolder

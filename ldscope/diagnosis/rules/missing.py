@@ -55,12 +55,13 @@ def _search_word(library: Library) -> str:
 
 
 def _may_be_packaged(library: Library) -> bool:
-    """A wheel's own libraries have a hash in their names, or else seldom a version."""
+    """A wheel's own libraries are linked, under a name with a hash or with no version."""
     soname = split_soname(library.name)
     if soname is None or is_nvidia(library.name) or soname.stem.startswith("python"):
         return False
     has_hash = soname.stem.lower() != library.parsed.stem
-    return library.need.any_version or (bool(soname.suffix) and not has_hash)
+    is_opened_by_name = library.need.any_version or not library.lookup.linked
+    return is_opened_by_name or (bool(soname.suffix) and not has_hash)
 
 
 def _incompatible_namesake(fault: Fault) -> Iterator[Evidence]:

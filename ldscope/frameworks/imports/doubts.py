@@ -52,12 +52,12 @@ class Doubts:
     def gaps(self) -> Iterator[str]:
         reader = self.reader
         for each in reader.attempts.unknown:
-            if each.is_needed and self._is_in_doubt(each.asker):
+            if self._matters(each) and self._is_in_doubt(each.asker):
                 yield f"{each.asker} loads a library whose name was not worked out."
         for each in reader.attempts.log:
             is_doubtful = each.fate is Fate.MAYBE_FATAL and self._is_in_doubt(each.asker)
             if is_doubtful and not any(map(self.is_its_library, each.group)):
-                names = likeliest_first(reader.machine, (one.candidate for one in each.group), ())
+                names = likeliest_first(reader.machine, (one.candidate for one in each.group))
                 yield f"{each.asker} cannot load {names[0].name}, and may need it."
         for module in reader.unread:
             if self._is_loader_in_doubt(module):

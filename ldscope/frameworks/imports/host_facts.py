@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ldscope.frameworks.imports.values import UNKNOWN, External, Record
+from ldscope.inventory.programs import which
 from ldscope.machine.machine import Machine
 
 RTLD = {"RTLD_LOCAL": 0, "RTLD_LAZY": 1, "RTLD_NOW": 2, "RTLD_NOLOAD": 4, "RTLD_GLOBAL": 256}
@@ -72,6 +73,7 @@ def questions(machine: Machine) -> dict[str, Callable[..., Any]]:
         "os.uname": lambda: Record({"sysname": spelt.system, "machine": cpu}),
         "os.getcwd": lambda: machine.files.cwd,
         "struct.calcsize": lambda code: _bits(machine) // 8 if code == "P" else UNKNOWN,
+        "shutil.which": lambda name: which(machine, name) if isinstance(name, str) else UNKNOWN,
         "site.getsitepackages": lambda: list(sites),
         "sysconfig.get_path": lambda name: paths.get(name, UNKNOWN),
         "sysconfig.get_platform": lambda: f"{tag}-{cpu.lower()}" if tag else UNKNOWN,

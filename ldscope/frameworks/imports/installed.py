@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
 
+from ldscope.inventory.copies import Inventory
 from ldscope.inventory.owners import Distribution, claims, distributions
+from ldscope.inventory.places import LocationKind, usual_places
 from ldscope.machine.machine import Machine
 
 TESTS = frozenset({"test", "tests", "testing", "examples"})
@@ -76,6 +78,17 @@ def _installed_among(machine: Machine, names: Set[str]) -> Iterator[tuple[str, D
         for distribution in distributions(machine.files, site):
             if distribution.name in names:
                 yield site, distribution
+
+
+def library_names(machine: Machine) -> Set[str]:
+    """Of the libraries in this environment, whether or not the loader would look there."""
+
+    def walk() -> Set[str]:
+        places = usual_places(machine, searched=[])
+        own = [place for place in places if place.kind is LocationKind.ENVIRONMENT]
+        return {copy.name for copy in Inventory(machine, own, lambda _: None).libraries}
+
+    return machine.files.remember(("library names", machine.python.import_path), walk)
 
 
 def lost_binaries(machine: Machine, packages: Set[str]) -> Iterator[tuple[str, str]]:

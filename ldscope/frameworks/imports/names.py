@@ -84,7 +84,10 @@ def is_foreign(machine: Machine, candidate: Candidate) -> bool:
 
 
 def likeliest_first(
-    machine: Machine, candidates: Iterable[Candidate], lost: Container[str]
+    machine: Machine,
+    candidates: Iterable[Candidate],
+    lost: Container[str] = (),
+    on_disk: Container[str] = (),
 ) -> tuple[Candidate, ...]:
     """Of alternatives that all fail, the first is the one that the user is told of."""
 
@@ -95,6 +98,7 @@ def likeliest_first(
         return (
             not (is_path and (machine.files.is_file(name) or machine.files.tidy(name) in lost)),
             is_path,
+            file not in on_disk,
             not (machine.system == "linux" and is_known(file)),
             not (machine.system == "linux" and file in namesakes(file)),
             ".so." not in name,

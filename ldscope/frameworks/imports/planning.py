@@ -10,7 +10,12 @@ from ldscope.frameworks.imports import plain_use
 from ldscope.frameworks.imports.attempts import Attempt, Attempts, Fate
 from ldscope.frameworks.imports.doubts import Doubts
 from ldscope.frameworks.imports.find_library import find_library
-from ldscope.frameworks.imports.installed import distributions_of, lost_binaries, may_be_missed
+from ldscope.frameworks.imports.installed import (
+    distributions_of,
+    library_names,
+    lost_binaries,
+    may_be_missed,
+)
 from ldscope.frameworks.imports.names import (
     binding_stem,
     is_foreign,
@@ -151,7 +156,8 @@ class Planner:
         by_name = [each for each in group if each.candidate.how != "extension"] or group
         candidates = tuple(each.candidate for each in by_name)
         if len(candidates) > 1:
-            candidates = likeliest_first(self._machine, candidates, self._lost)
+            on_disk = library_names(self._machine)
+            candidates = likeliest_first(self._machine, candidates, self._lost, on_disk)
         return Step(candidates, level, by_name[-1].asker or self._target.name)
 
     def _steps(self, log: Sequence[Attempt], needed: Level = "required") -> Iterator[Step]:

@@ -11,6 +11,7 @@ from typing import Any
 from ldscope.formats.python_source import mentions_loading
 from ldscope.frameworks.imports.attempts import Attempts
 from ldscope.frameworks.imports.expressions import Expressions
+from ldscope.frameworks.imports.match_statement import as_ifs
 from ldscope.frameworks.imports.names import system_named
 from ldscope.frameworks.imports.values import (
     UNKNOWN,
@@ -134,6 +135,9 @@ class Statements(Expressions):
             self._either_branch(node.body, node.orelse, scope)
         else:
             self.run(node.body if test else node.orelse, scope)
+
+    def _run_match(self, node: ast.stmt, scope: Scope) -> None:
+        self.run(as_ifs(node), scope)
 
     def _by_its_name(self, test: ast.expr) -> bool | None:
         """A flag such as `is_windows` is false elsewhere, however it was computed."""

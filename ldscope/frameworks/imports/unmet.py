@@ -39,6 +39,7 @@ class Unmet:
             if not is_foreign(reader.machine, each.candidate)
             if _stem(each) not in EVERY_SYSTEM_HAS
         ]
+        self._has_died = any(each.fate is Fate.FATAL for each in own)
         self._loaded = {_stem(each) for each in own if each.fate is Fate.LOADED}
         settled = self._loaded | {_stem(each) for each in own if each.fate is Fate.FATAL}
         self._failed: dict[str, list[Attempt]] = {}
@@ -58,7 +59,7 @@ class Unmet:
         names = [self._name(row) for stem, row in self._failed.items() if self._matters(stem, row)]
         if names:
             yield f"{top} cannot load {and_more(names)}, and may need that when it is used."
-        elif not self._loaded:
+        elif not self._loaded and not self._has_died:
             askers = (each.asker for each in self._reader.attempts.unknown)
             asker = next((name for name in askers if is_part_of(top, name)), None)
             if asker and any(map(library_named_like, self._aliases)):
@@ -92,7 +93,7 @@ class Unmet:
 
     def _name(self, tries: Sequence[Attempt]) -> str:
         machine = self._reader.machine
-        first = likeliest_first(machine, (each.candidate for each in tries), ())[0]
+        first = likeliest_first(machine, (each.candidate for each in tries))[0]
         name = usual_file(machine, first.name) if first.how == "find" else first.name
         return machine.path_style.name(name)
 

@@ -85,6 +85,10 @@ def find_target(machine: Machine, name: str) -> Target:
         raise LdscopeError("unreadable", f"{name} cannot be read: permission denied")
     if name.isidentifier():
         raise LdscopeError("no-target", f"{name} is not installed for {machine.python.executable}")
+    parent, _, last = name.rpartition(".")
+    if last.isidentifier() and locate(machine, parent):
+        message = f"{parent} has no file for a module named {last}; name {parent} instead"
+        raise LdscopeError("no-target", message)
     raise LdscopeError("no-target", f"{name} is neither a file nor an installed package")
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from ldscope.errors import LdscopeError
 from tests.fixtures.memory import SITE, MemoryMachine
 
 UNKNOWN_LOAD = "import ctypes\nctypes.CDLL(input())"
@@ -208,3 +209,87 @@ lib = ctypes.CDLL(found[0])
 """
     findings = memory.findings("solver", import_path=("/std", SITE))
     assert [found.code for found in findings] == codes
+
+
+SEARCH = """import ctypes, shutil
+def names():
+    if shutil.which("maps-config"):
+        yield input()
+    yield from {names}
+for name in names():
+    try:
+        library = ctypes.CDLL(name)
+        break
+    except OSError:
+        pass
+else:
+    raise ImportError
+"""
+
+
+def searching(names):
+    memory = MemoryMachine()
+    memory.files |= {f"/std/{name}.py": "pass" for name in ("os", "ctypes", "shutil")}
+    memory.package("arrays")
+    memory.files[f"{SITE}/app/__init__.py"] = "import arrays\n" + SEARCH.format(names=names)
+    return memory
+
+
+def test_a_search_that_cannot_be_followed_is_not_vouched_for_by_a_dependency():
+    found = searching("input()").finding("app", import_path=("/std", SITE))
+    assert found.code == "not-checked"
+
+
+@pytest.mark.parametrize(("programs", "code"), [([], "missing"), (["maps-config"], "not-checked")])
+def test_a_search_may_ask_a_program_on_the_path(programs, code):
+    memory = searching(["libmaps.so"])
+    memory.variables["PATH"] = "/bin"
+    memory.files |= {f"/bin/{name}": "" for name in programs}
+    assert memory.finding("app", import_path=("/std", SITE)).code == code
+
+
+def test_of_the_names_that_a_package_accepts_the_one_on_disk_is_reported():
+    memory = searching([f"libmaps.so.{major}" for major in (4, 3, 2)])
+    memory.library("/env/lib/libmaps.so.3")
+    found = memory.finding("app", import_path=("/std", SITE))
+    assert (found.code, found.libraries) == ("unreachable", ["libmaps.so.3"])
+    assert found.fixes[0].env == {"LD_LIBRARY_PATH": "/env/lib"}
+
+
+def test_plug_ins_are_checked_where_they_are_all_that_a_package_has():
+    memory = MemoryMachine()
+    memory.files[f"{SITE}/app/__init__.py"] = "pass"
+    memory.library(f"{SITE}/app/plugins/libfilter.so", ["libgone.so.1"])
+    assert memory.finding("app").libraries == ["libgone.so.1"]
+
+
+@pytest.fixture
+def two_builds():
+    memory = MemoryMachine()
+    memory.files[f"{SITE}/app/__init__.py"] = "pass"
+    for build, major in (("mpich", 12), ("openmpi", 40)):
+        path = f"{SITE}/app/MPI.{build}.cpython-311-x86_64-linux-gnu.so"
+        memory.library(path, [f"libmpi.so.{major}"])
+    return memory
+
+
+def test_of_builds_that_all_fail_the_one_that_can_be_cured_is_reported(two_builds):
+    assert two_builds.finding("app").libraries == ["libmpi.so.40"]
+
+
+def test_a_module_that_an_import_hook_makes_leads_to_its_package(two_builds):
+    with pytest.raises(LdscopeError, match="name app instead"):
+        two_builds.findings("app.MPI")
+
+
+@pytest.mark.parametrize("major", [12, 40])
+def test_an_import_hook_finds_the_library_of_a_build_in_the_environment(two_builds, major):
+    two_builds.library(f"/env/lib/libmpi.so.{major}")
+    assert two_builds.findings("app") == []
+
+
+def test_a_library_that_is_opened_by_name_can_be_searched_for():
+    memory = searching(["libmaps.so"])
+    memory.files["/etc/os-release"] = "ID=debian\nVERSION_ID=12"
+    (fix,) = memory.finding("app", import_path=("/std", SITE)).fixes
+    assert "apt-file" in fix.commands[-1] and "libmaps" in fix.commands[-1]

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from ldscope.formats.binary import Defect
 from ldscope.frameworks.imports.suffixes import fits_python
 from ldscope.inventory.owners import distribution_named
+from ldscope.inventory.system_packages.tables import DEBIAN_SUITES, is_known, namesakes
 from ldscope.machine.machine import Machine
 
 BINARY_NAME = re.compile(r"\.(?:so(?:\.[0-9.]+)?|pyd|dll)$", re.IGNORECASE)
@@ -37,7 +39,10 @@ def read_contents(machine: Machine, name: str, place: str) -> Contents:
     if files.is_file(place):
         found = [place] if BINARY_NAME.search(place) else []
     else:
-        found = list(binaries_below(machine, place))
+        # Plug-ins are loaded on demand, and so are left out unless they are all that it has.
+        found = list(binaries_below(machine, place)) or list(
+            binaries_below(machine, machine.path_style.join(place, "plugins"))
+        )
     found = list(dict.fromkeys([*found, *_installed_beside(machine, name, place)]))
     binaries = found[:MAX_BINARIES]
     extensions = [path for path in binaries if _is_extension(machine, path)]
@@ -63,14 +68,23 @@ def binaries_below(machine: Machine, folder: str, depth: int = 0) -> Iterator[st
 
 
 def builds_of_one_module(machine: Machine, binaries: Sequence[str]) -> list[list[str]]:
-    """An import hook picks among these, as mpi4py's does for MPI.mpich.* and MPI.openmpi.*."""
+    """An import hook picks among these, as mpi4py's does for MPI.mpich.* and MPI.openmpi.*.
+
+    If none loads, the user is told of the first, so that is one whose libraries can be installed.
+    """
     builds: dict[tuple[str, str], list[str]] = {}
     for path in binaries:
         module, _, rest = machine.path_style.name(path).partition(".")
         suffix = "." + rest.partition(".")[2]
         if FOR_SOME_PYTHON.match(suffix) and fits_python(machine, suffix):
             builds.setdefault((machine.path_style.parent(path), module), []).append(path)
-    return list(builds.values())
+    return [sorted(paths, key=partial(_needs_a_rare_version, machine)) for paths in builds.values()]
+
+
+def _needs_a_rare_version(machine: Machine, path: str) -> bool:
+    """Of a library that distributions package, under a soname that some releases lack."""
+    known = filter(is_known, machine.files.binary(path).needed)
+    return any(len(namesakes(name).get(name, ())) < len(DEBIAN_SUITES) for name in known)
 
 
 def _is_other_folder(machine: Machine, link: str) -> bool:

@@ -26,6 +26,7 @@ from ldscope.frameworks.package.contents import Contents, builds_of_one_module, 
 from ldscope.frameworks.package.preloading import (
     mention_preloads,
     preload_from,
+    preload_from_environment,
     preload_from_requirements,
 )
 from ldscope.frameworks.package.unreached import Unreached
@@ -161,18 +162,27 @@ class Package(Target):
         call = make_calls(load, step, need)
         if call is None or not call.failures:
             return call
-        if folder := self._unsure_package_of(plan, call.name):
-            preloads = preload_from(load, folder, call)
-            if not preloads:
-                preloads = preload_from_requirements(load, call)
-                mention_preloads(load, preloads)
-            if preloads:
-                load.pass_over(call)
-                failed = next((each for each in preloads if each.failures), None)
-                return load.record(failed, need) if failed else make_calls(load, step, need)
+        if preloads := self._assumed_preloads(load, plan, step, call):
+            load.pass_over(call)
+            failed = next((each for each in preloads if each.failures), None)
+            return load.record(failed, need) if failed else make_calls(load, step, need)
         if step.level == "optional":
             load.pass_over(call)
         return call
+
+    def _assumed_preloads(
+        self, load: Loader, plan: Plan, step: Step, failed: LoadCall
+    ) -> list[LoadCall]:
+        """The loads that code which could not be read most likely makes before this one."""
+        names, preloads = [each.name for each in step.candidates], []
+        if folder := self._unsure_package_of(plan, failed.name):
+            if own := preload_from(load, folder, failed):
+                return own
+            preloads = preload_from_requirements(load, failed)
+        elif len(names) > 1 and names in builds_of_one_module(self.machine, self.contents.binaries):
+            preloads = preload_from_environment(load, names)
+        mention_preloads(load, preloads)
+        return preloads
 
     def _unsure_package_of(self, plan: Plan, path: str) -> str | None:
         """The folder of the file's package, if that loads something that could not be named."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from ldscope.frameworks.imports.installed import binaries_required_by
 from ldscope.frameworks.loads import Loader, optional
 from ldscope.frameworks.package.contents import binaries_below
@@ -33,6 +35,14 @@ def preload_from_requirements(load: Loader, call: LoadCall) -> list[LoadCall]:
         paths += binaries_required_by(machine, call.name) if absent else ()
     found = {name: path for path in paths if (name := machine.path_style.name(path)) in absent}
     return [load.ctypes(path, optional("a wheel that it requires")) for path in found.values()]
+
+
+def preload_from_environment(load: Loader, builds: Sequence[str]) -> list[LoadCall]:
+    """To pick a build, an import hook opens its library, which a wheel may put in PREFIX/lib."""
+    files, join = load.machine.files, load.machine.path_style.join
+    needed = dict.fromkeys(name for path in builds for name in files.binary(path).needed)
+    paths = (join(load.machine.python.prefix, "lib", name) for name in needed)
+    return [load.ctypes(path, optional("an import hook")) for path in paths if files.is_file(path)]
 
 
 def mention_preloads(load: Loader, preloads: list[LoadCall]) -> None:

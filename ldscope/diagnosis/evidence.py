@@ -74,11 +74,9 @@ def _needed_symbols(machine: Machine, library: Library) -> Iterator[Evidence]:
     lacked = [
         symbol.name or f"version {symbol.version}" for symbol in lacked_symbols(machine, library)
     ]
-    users = join_words(
-        machine.path_style.name(failure.referrer.path)
-        for failure in library.failures
-        if failure.referrer and failure.wanted
-    )
+    referrers = (each.referrer for each in library.failures if each.referrer and each.wanted)
+    names = list(dict.fromkeys(machine.path_style.name(module.path) for module in referrers))
+    users = and_more(names) if len(names) > MAX_CULPRITS_SHOWN else join_words(names)
     if lacked:
         yield Evidence("needs", and_more(lacked) + (f", for {users}" if users else ""))
 

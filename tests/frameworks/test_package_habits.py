@@ -293,3 +293,35 @@ def test_a_library_that_is_opened_by_name_can_be_searched_for():
     memory.files["/etc/os-release"] = "ID=debian\nVERSION_ID=12"
     (fix,) = memory.finding("app", import_path=("/std", SITE)).fixes
     assert "apt-file" in fix.commands[-1] and "libmaps" in fix.commands[-1]
+
+
+@pytest.mark.parametrize(
+    ("opening", "severity"),
+    [
+        (
+            "try:\n    __APP_SETUP__\nexcept NameError:\n    __APP_SETUP__ = False\n"
+            "if not __APP_SETUP__:",
+            "error",
+        ),
+        ("if globals().get('__spec__') or __package__:", "error"),
+        ("if input():", "warning"),
+    ],
+)
+def test_a_module_that_is_imported_behind_a_test(opening, severity):
+    memory = MemoryMachine()
+    memory.package("app", ["libgone.so.1"])
+    memory.library(f"{SITE}/app/_other.so", defines=["PyInit__other"])
+    memory.files[f"{SITE}/app/__init__.py"] = (
+        f"from . import _other\n{opening}\n    from . import _ext"
+    )
+    assert memory.finding("app").severity == severity
+
+
+@pytest.mark.parametrize(
+    ("text", "warnings"), [("app.sub._part", 1), ("app.sub._part.API", 1), ("app.sub._partly", 0)]
+)
+def test_a_module_that_compiled_code_names_is_not_optional(text, warnings):
+    memory = MemoryMachine()
+    memory.package("app", texts=[text])
+    memory.library(f"{SITE}/app/sub/_part.so", ["libgone.so.1"], defines=["PyInit__part"])
+    assert [found.severity for found in memory.findings("app")] == ["warning"] * warnings

@@ -87,6 +87,13 @@ class Expressions(ABC):
         read = getattr(self, f"_{type(node).__name__.lower()}", None)
         return read(node, scope) if read else UNKNOWN
 
+    def holds(self, test: ast.expr, scope: Scope) -> bool | None:
+        """`unknown or "text"` has no known value, but is true. SWIG's modules open with one."""
+        if isinstance(test, ast.BoolOp):
+            truths = (ast.Call(ast.Name("bool", ast.Load()), [each], []) for each in test.values)
+            test = ast.BoolOp(test.op, list(truths))
+        return truth(self.value(test, scope))
+
     def assign(self, target: ast.expr, value: Any, scope: Scope) -> None:
         if isinstance(target, ast.Name):
             scope.bind(target.id, value)

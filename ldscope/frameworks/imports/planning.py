@@ -172,10 +172,15 @@ class Planner:
                     self._caveats.append(f"{candidate.name} is optional to it, and was left out.")
             elif fate is Fate.FATAL:
                 yield self._group([*self._lost_copies(attempt), *attempt.group], needed)
-            elif self._is_own_file(attempt) and self._machine.files.is_file(candidate.name):
-                yield self._group([attempt], "replaced" if fate is Fate.REPLACED else "swallowed")
-            elif fate is Fate.MAYBE_FATAL and candidate.how == "extension":
-                yield self._group([attempt], "expected")
+            else:
+                yield from self._steps_for_a_survived_failure(attempt)
+
+    def _steps_for_a_survived_failure(self, attempt: Attempt) -> Iterator[Step]:
+        candidate, fate = attempt.candidate, attempt.fate
+        if self._is_own_file(attempt) and self._machine.files.is_file(candidate.name):
+            yield self._group([attempt], "replaced" if fate is Fate.REPLACED else "swallowed")
+        if fate is Fate.MAYBE_FATAL and candidate.how == "extension":
+            yield self._group([attempt], "expected")
 
     @cached_property
     def _lost(self) -> dict[str, str]:

@@ -19,6 +19,7 @@ MAX_DEPTH = 5
 NEVER_TAKEN = re.compile(r"if (?:(?:\w+\.)?TYPE_CHECKING|__name__ == .__main__.|False):")
 IMPORTS = re.compile(r"(?:^|:)[ \t]*(?:from [\w.]+ )?import\b|import_module|__import__", re.M)
 SETS_A_VARIABLE = re.compile(r"\benviron\[[^\]\n]+\]\s*=(?!=)")
+TESTS_A_BUILD_FLAG = re.compile(r"try:(?:\s|#.*\n)+__[A-Z_]+__")
 CALLEE = re.compile(r"(?:[\w, ]+=\s*)?(\w+)\(")
 
 
@@ -33,7 +34,7 @@ class Relevance:
         if statement.form is Form.BLOCK:
             if NEVER_TAKEN.match(text) and "\nel" not in text:
                 return False
-            if has_failures or IMPORTS.search(text):
+            if has_failures or IMPORTS.search(text) or TESTS_A_BUILD_FLAG.match(text):
                 return True
         elif "import" in text and IMPORTS.search(text):
             return True

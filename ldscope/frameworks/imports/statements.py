@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -29,6 +30,8 @@ from ldscope.frameworks.imports.values import (
 from ldscope.machine.machine import Machine
 
 MAX_WHILE_TURNS = 16
+BUILD_FLAG = re.compile(r"builtins\.__[A-Z_]+__")
+"""Such as __NUMPY_SETUP__, which only the package's own build defines."""
 PARENT_CLASS = {
     "ModuleNotFoundError": "ImportError",
     "FileNotFoundError": "OSError",
@@ -83,7 +86,9 @@ class Statements(Expressions):
                 follow(node, scope)
 
     def _run_expr(self, node: ast.Expr, scope: Scope) -> None:
-        self.value(node.value, scope)
+        value = self.value(node.value, scope)
+        if isinstance(value, External) and BUILD_FLAG.fullmatch(value.name):
+            raise Raised("NameError")
 
     def _run_assign(self, node: ast.Assign, scope: Scope) -> None:
         value = self.value(node.value, scope)
@@ -128,7 +133,7 @@ class Statements(Expressions):
         raise Raised(self.exception_name(value), causes or self.attempts.recent_failures())
 
     def _run_if(self, node: ast.If, scope: Scope) -> None:
-        test = truth(self.value(node.test, scope))
+        test = self.holds(node.test, scope)
         if test is None:
             test = self._by_its_name(node.test)
         if test is None:

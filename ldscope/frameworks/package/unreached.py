@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ldscope.frameworks.loads import Loader, Need, expected, optional, required
+from ldscope.frameworks.package.compiled_imports import is_named_by
 from ldscope.frameworks.package.contents import Contents
 from ldscope.frameworks.package.preloading import (
     mention_preloads,
@@ -64,7 +65,8 @@ class Unreached:
             for path in builds
             if not self.load.machine.files.binary(path).defect
         }
-        excused = []
+        excused, tried = [], {*paths, *swallowed}
+        reached = [path for path in self.contents.extensions if path not in tried]
         for path, call in {**calls, **swallowed}.items():
             if not call.failures:
                 continue
@@ -72,6 +74,8 @@ class Unreached:
             is_spare = not is_tried and (self._has_several_builds or path in spares)
             if need := self._need_of_failure(path, call, sharing, is_tried, is_spare):
                 self.load.record(call, need)
+            elif not is_spare and is_named_by(self.load.target, path, reached):
+                self.load.record(call, expected(self._source(path), self._effect(path)))
             else:
                 self.load.pass_over(call)
                 excused.append(call)
@@ -213,4 +217,6 @@ class Unreached:
         absent = sorted({name(each) for call in calls for each in not_found(call)})
         reason = f", for lack of {and_more(absent)}" if absent else ""
         target = self.load.target.name
-        self.load.caveat(f"{parts} cannot load{reason}; {target} can be imported without that.")
+        self.load.caveat(
+            f"{parts} cannot load{reason}; importing {target} was not seen to need that."
+        )

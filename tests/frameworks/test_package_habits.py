@@ -325,3 +325,23 @@ def test_a_module_that_compiled_code_names_is_not_optional(text, warnings):
     memory.package("app", texts=[text])
     memory.library(f"{SITE}/app/sub/_part.so", ["libgone.so.1"], defines=["PyInit__part"])
     assert [found.severity for found in memory.findings("app")] == ["warning"] * warnings
+
+
+@pytest.mark.parametrize("place", ["cwd", "home"])
+@pytest.mark.parametrize(("present", "warnings"), [(["tiff", "codec"], 0), (["tiff"], 1)])
+def test_a_library_that_an_imported_module_is_named_after_is_missed(place, present, warnings):
+    memory = MemoryMachine()
+    memory.files |= {f"/std/{name}.py": "pass" for name in ("os", "ctypes", "pathlib")}
+    for name in present:
+        memory.library(f"/usr/lib64/lib{name}.so.1")
+    memory.files[f"{SITE}/app/__init__.py"] = "from .lib import tiff, codec"
+    memory.files[f"{SITE}/app/lib/__init__.py"] = "pass"
+    for name in ("tiff", "codec"):
+        memory.files[f"{SITE}/app/lib/{name}.py"] = f"""import ctypes, pathlib
+name = input() if (pathlib.Path.{place}() / "apprc").exists() else "lib{name}.so.1"
+try:
+    library = ctypes.CDLL(name)
+except OSError:
+    library = None
+"""
+    assert len(memory.findings("app", import_path=("/std", SITE))) == warnings

@@ -54,6 +54,8 @@ class Paths:
             "glob.glob": self._glob,
             "glob.iglob": self._glob,
             "pathlib.Path": self._path,
+            "pathlib.Path.cwd": lambda: PathValue(files.cwd),
+            "pathlib.Path.home": lambda: PathValue(self._home),
             "pathlib.PurePath": self._path,
         }
         return {name: partial(_with_texts, function) for name, function in on_text.items()}

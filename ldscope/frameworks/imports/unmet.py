@@ -72,9 +72,11 @@ class Unmet:
             return True  # It is a part of a library that the package works with, as xcb-randr is.
         if stops and stem in self._module_stems and self._lacks_most_backends:
             return True
+        if is_at_import and stem in self._module_stems:
+            return True
         if self._loaded:
             return (stops or is_at_import) and reader.find(f"{reader.top}.{stem}") is not None
-        return stops or (is_at_import and stem in self._module_stems)
+        return stops
 
     def _stops(self, tries: Sequence[Attempt]) -> bool:
         is_stopped = not self._reader.attempts.stopped.isdisjoint(tries)

@@ -6,10 +6,12 @@ import subprocess
 
 import pytest
 
+from tests.fixtures import pasting
 from tests.fixtures.answers import codes, finding
-from tests.fixtures.pasting import DUMP, SHELLS, paste, paste_plan
+from tests.fixtures.pasting import DUMP, SHELLS
 from tests.fixtures.wine import windows_path, wine
 from tools.scenes import installs, plan_scenes, windows_scenes
+from tools.scenes.disk_budget import cache_held
 from tools.scenes.framework_scenes import ATTEMPT, FRAMEWORKS
 from tools.scenes.linux_scenes import SCENES, Scene
 
@@ -47,6 +49,16 @@ TARGETS = {
     "another-python": ["--all"],
     "another-system": ["--all"],
 }
+
+
+def paste(*arguments):
+    with cache_held(installs.CACHE):
+        return pasting.paste(*arguments)
+
+
+def paste_plan(*arguments):
+    with cache_held(installs.CACHE):
+        return pasting.paste_plan(*arguments)
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ import pytest
 
 from tests.fixtures.compiler import DRIVER_SOURCE, library
 from tools.scenes import compiler_installs
+from tools.scenes.disk_budget import cache_held
 from tools.scenes.installs import CACHE
 from tools.scenes.linux_scenes import Scene
 
@@ -90,7 +91,8 @@ def after_pasting(scene, found):
     fix = found["fixes"][0]
     path = os.pathsep.join([scene.variables["PATH"], os.environ["PATH"]])
     variables = os.environ | scene.variables | {"PATH": path}
-    subprocess.run(["sh", "-ec", "\n".join(fix["paste"])], env=variables, check=True)
+    with cache_held(CACHE):
+        subprocess.run(["sh", "-ec", "\n".join(fix["paste"])], env=variables, check=True)
     changed = scene.more_variables | fix["env"]
     return replace(scene, more_variables={k: v for k, v in changed.items() if v is not None})
 

@@ -28,10 +28,10 @@ def take_locks():
 
 
 @contextmanager
-def conda_packages_held(cache, how=fcntl.LOCK_SH):
-    """Another test run may want to delete conda's packages while this one installs from them."""
+def cache_held(cache, how=fcntl.LOCK_SH):
+    """Nothing is deleted while a test installs from conda's packages, or reads other installs."""
     cache.mkdir(parents=True, exist_ok=True)
-    with open(cache / "mamba.lock", "w") as lock:
+    with open(cache / "cache.lock", "w") as lock:
         fcntl.flock(lock, how)
         yield
 
@@ -41,17 +41,22 @@ def trim(cache):
     # Measuring takes seconds, so it waits until the disk has filled by another gigabyte.
     if not cache.exists() or shutil.disk_usage(cache).free > _free_when_measured - GIGABYTE:
         return
-    if (excess := _size(cache) - BUDGET) > 0:
-        for mark in sorted(cache.glob("*.used"), key=os.path.getmtime):
-            if excess > 0 and mark.with_suffix("").exists():
-                excess -= _delete_if_idle(mark.with_suffix(""))
-        # Installs are hard links into conda's and uv's packages, which keep the space taken.
-        if _size(cache) > BUDGET:
-            with conda_packages_held(cache, fcntl.LOCK_EX):
-                shutil.rmtree(cache / "mamba/pkgs", ignore_errors=True)
-        if _size(cache) > BUDGET and shutil.which("uv"):
-            subprocess.run(["uv", "cache", "clean", "-q", "--cache-dir", cache / "uv"], check=True)
+    if _size(cache) > BUDGET:
+        with cache_held(cache, fcntl.LOCK_EX):
+            _delete_to_fit(cache)
     _free_when_measured = shutil.disk_usage(cache).free
+
+
+def _delete_to_fit(cache):
+    excess = _size(cache) - BUDGET
+    for mark in sorted(cache.glob("*.used"), key=os.path.getmtime):
+        if excess > 0 and mark.with_suffix("").exists():
+            excess -= _delete_if_idle(mark.with_suffix(""))
+    # Installs are hard links into conda's and uv's packages, which keep the space taken.
+    if _size(cache) > BUDGET:
+        shutil.rmtree(cache / "mamba/pkgs", ignore_errors=True)
+    if _size(cache) > BUDGET and shutil.which("uv"):
+        subprocess.run(["uv", "cache", "clean", "-q", "--cache-dir", cache / "uv"], check=True)
 
 
 def _size(folder):

@@ -43,7 +43,8 @@ def cached(recipe, stamp=""):
                 shutil.rmtree(folder, ignore_errors=True)
                 disk_budget.trim(CACHE)
                 recipe(folder)
-                share_large_files([folder], among=finished_installs())
+                with disk_budget.cache_held(CACHE):
+                    share_large_files([folder], among=finished_installs())
                 finished.write_text(stamp)
         return folder
 
@@ -61,10 +62,10 @@ def conda(folder, *arguments, **variables):
     if not shutil.which("micromamba"):
         raise SystemExit("The real scenes need micromamba on PATH.")
     create = ("micromamba", "create", "-qy", "-p", folder, "--override-channels")
-    with disk_budget.conda_packages_held(CACHE):
+    with disk_budget.cache_held(CACHE):
         variables["MAMBA_ROOT_PREFIX"] = str(CACHE / "mamba")
         run(*create, "-c", "conda-forge", *arguments, **variables)
-    with disk_budget.conda_packages_held(CACHE, fcntl.LOCK_EX):
+    with disk_budget.cache_held(CACHE, fcntl.LOCK_EX):
         drop_conda_archives()
 
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from ldscope.formats import sources
 from ldscope.formats.binary import CHUNK, Defect, Malformed, Names, scan_strings
+from ldscope.formats.detect import read_binary
 from ldscope.formats.elf import tags
 from ldscope.formats.ld_cache import NEW_MAGIC, parse_ld_cache
 from ldscope.nvidia.drivers import kernel_driver_version
@@ -112,3 +113,11 @@ def test_any_value_in_the_start_of_an_elf_header(readers, at):
     image = bytearray(readers["elf"][0])
     image[at] = 0x77
     assert ask_everything(image).ident == image[:16]
+
+
+def test_a_name_that_starts_far_away_causes_no_huge_read(readers):
+    data = bytearray(readers["elf"][0])
+    symbols = read_binary(Sparse(data))._layout.table(tags.DT_SYMTAB)
+    second_entry = symbols + 24
+    data[second_entry : second_entry + 4] = (200 << 20).to_bytes(4, "little")
+    assert ask_everything(data, TERABYTE).format == "elf"

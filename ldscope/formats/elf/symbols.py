@@ -23,8 +23,8 @@ DEFINING_TYPES = frozenset({0, 1, 2, 5, STT_TLS, 10})
 STV_DEFAULT, STV_PROTECTED = 0, 3
 SHN_ABS = 0xFFF1
 ENTRIES_AT_A_TIME = 1 << 15
-# TensorFlow 2.22 has 100 MB of names in one file.
-WINDOW_BYTES = 1 << 27
+# TensorFlow 2.22 has 100 MB of names in one file, and a damaged file can claim 4 GB.
+WINDOW_BYTES = 1 << 26
 # TensorFlow 2.22 has 714,000 in one file.
 MAX_SYMBOLS = 1 << 24
 

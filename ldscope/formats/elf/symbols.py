@@ -110,7 +110,8 @@ class SymbolTable:
         for first in range(1, self._count, ENTRIES_AT_A_TIME):
             count = min(ENTRIES_AT_A_TIME, self._count - first) * words_each
             words = read_words(self._layout, "I", self._offset + first * self._entry.size, count)
-            starts += words[::words_each]
+            # A damaged count can reach over millions of empty entries, which have no name.
+            starts.extend(filter(None, words[::words_each]))
         found, length = [], max(starts, default=0) + 1
         for base in range(0, length, WINDOW_BYTES):
             size, offset = min(WINDOW_BYTES, length - base), self._strings + base

@@ -1,4 +1,4 @@
-"""Finds programs on the inspected machine's PATH."""
+"""Finds programs and other files along the inspected machine's PATH, or a variable like it."""
 
 from __future__ import annotations
 
@@ -20,6 +20,6 @@ def which(machine: Machine, program: str) -> str | None:
     return first_with(machine, entries_of(machine, "PATH"), program)
 
 
-def first_with(machine: Machine, folders: Sequence[str], name: str) -> str | None:
-    paths = (machine.path_style.join(folder, name) for folder in folders)
+def first_with(machine: Machine, folders: Sequence[str], *names: str) -> str | None:
+    paths = (machine.path_style.join(folder, name) for folder in folders for name in names)
     return next(filter(machine.files.is_file, paths), None)

@@ -15,6 +15,7 @@ from ldscope.diagnosis.fixes.variables import variable_steps
 from ldscope.errors import NotRecorded
 from ldscope.findings import Fix
 from ldscope.inventory.packages import installed, is_conda
+from ldscope.inventory.programs import entries_of
 from ldscope.machine.machine import Machine
 from ldscope.steps import Install, Installer, Run, Step
 from ldscope.versions import parse_version
@@ -156,7 +157,7 @@ def conda_tool(machine: Machine) -> str:
         return "conda"
     if mamba := machine.variable("MAMBA_EXE"):
         return path_style.name(mamba)
-    folders = [*filter(None, (machine.variable("PATH") or "").split(path_style.list_separator))]
+    folders = entries_of(machine, "PATH")
     # All take the same commands, so a report that cannot tell needs no caveat.
     with suppress(NotRecorded):
         for tool in CONDA_TOOLS:

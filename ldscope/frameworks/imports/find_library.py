@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ldscope.formats.ld_cache import parse_ld_cache
+from ldscope.inventory.programs import entries_of, first_with
 from ldscope.loaders.glibc.cache import ACCEPTED_FLAGS, CACHE_FILE
 from ldscope.machine.machine import Machine
 
@@ -20,10 +21,10 @@ TRIPLETS = {"x86-64": "x86_64", "ppc64": "powerpc64le", "x86": "i386"}
 def find_library(machine: Machine, name: str) -> str | None:
     if machine.system == "windows":
         spellings = [name] if name.lower().endswith(".dll") else [name, f"{name}.dll"]
-        return _first_file(machine, _entries(machine, "PATH"), spellings)
+        return first_with(machine, entries_of(machine, "PATH"), *spellings)
     if machine.system == "macos":
-        folders = [*_entries(machine, "DYLD_LIBRARY_PATH"), "/usr/local/lib", "/usr/lib"]
-        return _first_file(machine, folders, [f"lib{name}.dylib", f"{name}.dylib"])
+        folders = [*entries_of(machine, "DYLD_LIBRARY_PATH"), "/usr/local/lib", "/usr/lib"]
+        return first_with(machine, folders, f"lib{name}.dylib", f"{name}.dylib")
     return _in_cache(machine, name) or _by_linking(machine, name) or _in_prefix(machine, name)
 
 
@@ -33,22 +34,12 @@ def usual_file(machine: Machine, name: str) -> str:
         return name if name.lower().endswith(".dll") else f"{name}.dll"
     file = f"lib{name}.dylib" if machine.system == "macos" else f"lib{name}.so"
     # The loader would find a copy on LD_LIBRARY_PATH that find_library cannot.
-    is_on_path = _first_file(machine, _entries(machine, "LD_LIBRARY_PATH"), [file])
+    is_on_path = first_with(machine, entries_of(machine, "LD_LIBRARY_PATH"), file)
     return f"/usr/local/lib/{file}" if is_on_path else file
 
 
-def _entries(machine: Machine, variable: str) -> list[str]:
-    value = machine.variable(variable) or ""
-    return list(filter(None, value.split(machine.path_style.list_separator)))
-
-
-def _first_file(machine: Machine, folders: list[str], names: list[str]) -> str | None:
-    paths = (machine.path_style.join(folder, name) for folder in folders for name in names)
-    return next(filter(machine.files.is_file, paths), None)
-
-
 def _has_program(machine: Machine, *names: str) -> bool:
-    return _first_file(machine, _entries(machine, "PATH"), list(names)) is not None
+    return first_with(machine, entries_of(machine, "PATH"), *names) is not None
 
 
 def _in_cache(machine: Machine, name: str) -> str | None:
@@ -76,9 +67,9 @@ def _link_folders(machine: Machine) -> Iterator[str]:
     triplet = f"{TRIPLETS.get(cpu, cpu)}-linux-gnu"
     if _has_program(machine, "gcc", "cc"):
         yield f"/usr/lib/{triplet}"
-        yield from _entries(machine, "LIBRARY_PATH")
+        yield from entries_of(machine, "LIBRARY_PATH")
     if machine.python.version >= (3, 6):
-        yield from _entries(machine, "LD_LIBRARY_PATH")
+        yield from entries_of(machine, "LD_LIBRARY_PATH")
         yield from (f"{folder}/{triplet}" for folder in ("/usr/local/lib", "/usr/lib"))
         yield from LINKER_FOLDERS
 
@@ -87,9 +78,14 @@ def _in_prefix(machine: Machine, name: str) -> str | None:
     """conda patches its Python to look in the environment, and Alpine in the loader's folders."""
     files, prefix = machine.files, machine.python.base_prefix
     if files.is_folder(f"{prefix}/conda-meta"):
-        return _first_file(machine, [f"{prefix}/lib"], [name, f"lib{name}.so", f"lib{name}"])
+        return first_with(machine, [f"{prefix}/lib"], name, f"lib{name}.so", f"lib{name}")
     if files.is_file("/etc/alpine-release"):
-        for folder in [*_entries(machine, "LD_LIBRARY_PATH"), "/lib", "/usr/local/lib", "/usr/lib"]:
+        for folder in [
+            *entries_of(machine, "LD_LIBRARY_PATH"),
+            "/lib",
+            "/usr/local/lib",
+            "/usr/lib",
+        ]:
             for path in files.glob(folder, f"lib{name}.so*"):
                 return machine.path_style.name(path)
     return None

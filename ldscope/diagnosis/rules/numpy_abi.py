@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from ldscope.analysis.process import ProcessAnalysis
@@ -11,6 +11,8 @@ from ldscope.diagnosis.fixes.installers import conda_command, pip_command, untri
 from ldscope.diagnosis.rule import Context, Draft, Rule
 from ldscope.findings import Evidence, Fix, Severity
 from ldscope.formats.binary import StringQuery
+from ldscope.frameworks.imports.marks import MAX_SCANNED_BYTES, USES_NUMPY
+from ldscope.frameworks.loads import Need
 from ldscope.inventory.owners import Distribution, Owner, owner_of
 from ldscope.inventory.packages import installed
 from ldscope.loaders.process import Module
@@ -18,11 +20,8 @@ from ldscope.machine.machine import Machine
 from ldscope.versions import parse_version
 from ldscope.words import join_words
 
-API_MODULE = StringQuery("numpy-api-module", r"numpy\._?core\.(?:_multiarray_umath|multiarray)")
-"""`import_array()` compiles in the module that it gets the C API from. NumPy 2 added `_core`."""
 API_TABLE = StringQuery("numpy-api-table", "_ARRAY_API is not PyCapsule object")
 LAST_NUMPY_1, ITS_LAST_PYTHON = "1.26.4", (3, 12)
-MAX_SCANNED_BYTES = 64 << 20
 TOO_BIG_TO_SCAN = {"tensorflow": (2, 18)}
 """With the first release that was built for NumPy 2."""
 CARRIES_ON = ("torch",)
@@ -34,12 +33,14 @@ def diagnose(context: Context) -> Iterator[Draft]:
     numpy = next((each for each in installed(machine) if each.name == "numpy"), None)
     if numpy is None or parse_version(numpy.version) < (2,):
         return
-    for owner, path in _old_packages(context.analysis).items():
+    needed = _old_packages(context.analysis, lambda need: need.required)
+    likely = _old_packages(context.analysis, lambda need: need.expected)
+    for owner, path in {**likely, **needed}.items():
         carries_on = owner.name in CARRIES_ON
         effect = "it cannot exchange arrays with NumPy" if carries_on else "importing it fails"
         yield Draft(
             Code.ABI_MISMATCH,
-            Severity.ERROR,
+            Severity.ERROR if owner in needed else Severity.WARNING,
             f"{owner.name} {owner.version} was built for NumPy 1, "
             f"and NumPy {numpy.version} is installed",
             paths=[path],
@@ -51,11 +52,11 @@ def diagnose(context: Context) -> Iterator[Draft]:
         )
 
 
-def _old_packages(analysis: ProcessAnalysis) -> dict[Owner, str]:
+def _old_packages(analysis: ProcessAnalysis, counts: Callable[[Need], bool]) -> dict[Owner, str]:
     """Each with the path that shows it."""
     found = {
         owner: analysis.machine.files.tidy(module.path)
-        for owner, modules in _modules_by_package(analysis).items()
+        for owner, modules in _modules_by_package(analysis, counts).items()
         if owner.name != "numpy" and (module := _built_for_numpy_1(modules))
     }
     for target in analysis.targets:
@@ -65,11 +66,13 @@ def _old_packages(analysis: ProcessAnalysis) -> dict[Owner, str]:
     return found
 
 
-def _modules_by_package(analysis: ProcessAnalysis) -> dict[Owner, list[Module]]:
-    """Those that link to Python's C API, and that an import cannot do without."""
+def _modules_by_package(
+    analysis: ProcessAnalysis, counts: Callable[[Need], bool]
+) -> dict[Owner, list[Module]]:
+    """Those that link to Python's C API, from the loads whose need counts."""
     found: dict[Owner, list[Module]] = {}
     for call, (_, need) in analysis.simulation.purposes.items():
-        for module in call.modules if need.required and not call.failures else ():
+        for module in call.modules if counts(need) and not call.failures else ():
             if module.binary.size < MAX_SCANNED_BYTES and _reads_a_capsule(module):
                 owner = owner_of(analysis.machine, module.path)
                 if owner:
@@ -84,7 +87,7 @@ def _reads_a_capsule(module: Module) -> bool:
 def _built_for_numpy_1(modules: list[Module]) -> Module | None:
     """One wheel is built against one NumPy, so the first module that uses it answers for all."""
     for module in sorted(modules, key=lambda module: module.binary.size):
-        names = module.binary.strings(API_MODULE)
+        names = module.binary.strings(USES_NUMPY)
         if any("._core." in name for name in names):
             return None
         if names and module.binary.strings(API_TABLE):

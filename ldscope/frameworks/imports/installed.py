@@ -8,10 +8,13 @@ from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
 
+from ldscope.frameworks.imports.marks import CFFI_BACKEND
 from ldscope.inventory.copies import Inventory
+from ldscope.inventory.import_names import import_names
 from ldscope.inventory.owners import Distribution, claims, distributions
 from ldscope.inventory.places import LocationKind, usual_places
 from ldscope.machine.machine import Machine
+from ldscope.nvidia.names import is_nvidia_wheel
 
 TESTS = frozenset({"test", "tests", "testing", "examples"})
 
@@ -37,7 +40,7 @@ def distributions_of(machine: Machine, top: str) -> Iterator[Distribution]:
 
 def requires(machine: Machine, top: str, module: str) -> bool:
     """Whether a package declares that it needs a wheel that is named after this module."""
-    wanted = canonicalize_name(module)
+    wanted = canonicalize_name("cffi" if module == CFFI_BACKEND else module)
     return any(
         canonicalize_name(requirement.name) in (wanted, f"py{wanted}", f"python-{wanted}")
         for distribution in distributions_of(machine, top)
@@ -58,6 +61,20 @@ def required_packages(machine: Machine, top: str) -> Iterator[str]:
         if not distribution.binaries(files):
             record = machine.path_style.join(distribution.record_folder, "RECORD")
             yield from sorted(map(bytes.decode, files.parsed(record, _top_level_names)))
+
+
+def required_native_packages(machine: Machine, top: str) -> Iterator[str]:
+    """The import names of the wheels with binaries that a package requires, without its extras."""
+    files = machine.files
+    wanted = {
+        canonicalize_name(requirement.name)
+        for distribution in distributions_of(machine, top)
+        for requirement in distribution.requirements(files)
+        if "extra" not in str(requirement.marker)
+    }
+    for _, distribution in _installed_among(machine, wanted):
+        if distribution.binaries(files) and not is_nvidia_wheel(distribution.name):
+            yield from import_names(files, distribution)
 
 
 def binaries_required_by(machine: Machine, path: str) -> Iterator[str]:

@@ -27,6 +27,7 @@ from ldscope.frameworks.imports.names import (
 from ldscope.frameworks.imports.plan import BY_NAME, Candidate, Level, Plan, Step
 from ldscope.frameworks.imports.preloads import failed_preloads
 from ldscope.frameworks.imports.reader import Reader
+from ldscope.frameworks.imports.requirements import steps_of_requirements
 from ldscope.frameworks.imports.unmet import Unmet
 from ldscope.frameworks.imports.values import ModuleValue, Raised
 from ldscope.frameworks.loads import Loader, Simulation
@@ -106,9 +107,16 @@ class Planner:
         self._caveats += doubts.caveats()
         unsure = [each.asker for each in attempts.unknown] + [m.name for m in reader.unread]
         imported = len(attempts.log)
+        own_extensions = [
+            each.candidate.name
+            for each in attempts.log
+            if each.candidate.how == "extension" and each.fate is Fate.LOADED
+            if self._is_own_file(each)
+        ]
         if isinstance(package, ModuleValue) and not self._has_its_library(attempts.log):
             reader.is_past_import = True
             steps += self._steps_of_plain_use(package)
+        steps += steps_of_requirements(reader, own_extensions)
         unmet = Unmet(reader, self._aliases, imported)
         self._caveats += unmet.caveats()
         if not (self._gaps or self._has_binaries or assumed):
@@ -235,7 +243,8 @@ class Planner:
                 )
         for module, asker in self._reader.absent.items():
             package, _, name = module.rpartition(".")
-            folders = getattr(self._reader.modules.get(package), "folders", ())
+            inside = getattr(self._reader.modules.get(package), "folders", ())
+            folders = inside if package else self._machine.python.import_path
             others = self._reader.finder.for_other_pythons(folders, name)
             if others and module.partition(".")[0] not in self._for_another_python:
                 yield f"{asker} imports {name}, and {others[0]} is for another Python."

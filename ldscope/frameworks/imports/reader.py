@@ -12,6 +12,8 @@ from ldscope.formats.python_source import Form, Statement, python_source
 from ldscope.frameworks.imports.attempts import Attempts
 from ldscope.frameworks.imports.externals import Externals
 from ldscope.frameworks.imports.finder import Found
+from ldscope.frameworks.imports.installed import requires
+from ldscope.frameworks.imports.marks import CFFI_BACKEND, USES_CFFI, any_holds
 from ldscope.frameworks.imports.names import is_part_of
 from ldscope.frameworks.imports.plan import Candidate
 from ldscope.frameworks.imports.relevance import Relevance
@@ -146,6 +148,8 @@ class Reader(Externals):
                 self._load_extension(self.finder.top_level(STANDARD_EXTENSIONS[name]))
             elif name in STANDARD_EXTENSIONS.values() or name == f"_{self.top}":
                 self._load_extension(found)
+            elif name == "cffi":
+                self._import_cffi_backend()
             self.modules[name] = External(name)
             return self.modules[name]
         if self.attempts.is_certain:
@@ -160,6 +164,8 @@ class Reader(Externals):
         try:
             if found.extension:
                 self._load_extension(found)
+                if self._was_made_by_cffi(module.top, found.extension):
+                    self._import_cffi_backend()
             elif found.source:
                 self._read(module, found.source)
         except Raised as raised:
@@ -181,6 +187,17 @@ class Reader(Externals):
         if found and found.extension:
             candidate = Candidate("extension", found.extension, self.imports_globally)
             self.attempts.load(candidate, "ImportError")
+
+    def _was_made_by_cffi(self, top: str, extension: str) -> bool:
+        # Searching every module would take long, so the wheel's requirements are asked first.
+        machine = self.machine
+        may_be = machine.files.remember(("needs cffi", top), lambda: requires(machine, top, "cffi"))
+        return may_be and any_holds(machine, [extension], USES_CFFI)
+
+    def _import_cffi_backend(self) -> None:
+        # PyPy has it built in.
+        if not any("pypy" in suffix for suffix in self.machine.python.extension_suffixes):
+            self.import_module(CFFI_BACKEND)
 
     def _read(self, module: ModuleValue, path: str) -> None:
         source = module.source = self.machine.files.parsed(path, python_source)

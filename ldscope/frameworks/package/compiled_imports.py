@@ -3,28 +3,42 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from ldscope.formats.binary import StringQuery
-from ldscope.frameworks.opened_by_name import MAX_SCANNED_BYTES
+from ldscope.formats.sources import words
+from ldscope.frameworks.imports.marks import IS_CYTHON, any_holds, strings_in
+from ldscope.frameworks.package.contents import sources_below
 from ldscope.frameworks.target import Target
 
 
-def is_named_by(target: Target, path: str, importers: Iterable[str]) -> bool:
-    """Whether one of these binaries holds the dotted name of the target's module at `path`."""
+def may_be_imported_by(target: Target, path: str, importers: Sequence[str]) -> bool:
+    """Whether one of these binaries is likely to import the target's module at `path`."""
     machine, top = target.machine, target.name.partition(".")[0]
     relative = machine.path_style.below(target.folder, path)
     if not relative:
         return False
     *folders, file = relative.split("/")
-    prefix = ".".join([target.name, *folders, file.partition(".")[0], ""])
+    stem = file.partition(".")[0]
+    prefix = ".".join([target.name, *folders, stem, ""])
     query = StringQuery(f"modules-of-{top}", rf"{re.escape(top)}(?:\.\w+)+")
     with machine.unknowns.skipping(f"what the compiled code of {top} imports"):
-        binaries = map(machine.files.binary, importers)
-        return any(
-            f"{name}.".startswith(prefix)
-            for binary in binaries
-            if binary.size < MAX_SCANNED_BYTES
-            for name in binary.strings(query)
+        if any(f"{name}.".startswith(prefix) for name in strings_in(machine, importers, query)):
+            return True
+        # A module that no Python code names is there for compiled code.
+        return (
+            any_holds(machine, [path], IS_CYTHON)
+            and any_holds(machine, importers, IS_CYTHON)
+            and not _is_named_in_source(target, stem)
         )
     return False
+
+
+def _is_named_in_source(target: Target, stem: str) -> bool:
+    machine = target.machine
+    return any(
+        stem in machine.files.parsed(source, words)
+        for source in sources_below(machine, target.folder)
+        # The file that the module was compiled from may lie beside it.
+        if machine.path_style.name(source) != f"{stem}.py"
+    )

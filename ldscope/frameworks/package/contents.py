@@ -67,6 +67,14 @@ def binaries_below(machine: Machine, folder: str, depth: int = 0) -> Iterator[st
             yield from binaries_below(machine, join(folder, name), depth + 1)
 
 
+def sources_below(machine: Machine, folder: str, depth: int = 0) -> Iterator[str]:
+    files, join = machine.files, machine.path_style.join
+    yield from files.glob(folder, "*.py")
+    for name in files.listing(folder).folders:
+        if name not in NOT_IMPORTED and name.isidentifier() and depth < MAX_DEPTH:
+            yield from sources_below(machine, join(folder, name), depth + 1)
+
+
 def builds_of_one_module(machine: Machine, binaries: Sequence[str]) -> list[list[str]]:
     """An import hook picks among these, as mpi4py's does for MPI.mpich.* and MPI.openmpi.*.
 

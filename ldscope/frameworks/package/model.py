@@ -31,7 +31,7 @@ from ldscope.frameworks.package.preloading import (
 )
 from ldscope.frameworks.package.unreached import Unreached
 from ldscope.frameworks.reading import version_facts
-from ldscope.frameworks.registry import linked_frameworks
+from ldscope.frameworks.registry import framework_named, linked_frameworks
 from ldscope.frameworks.target import Target
 from ldscope.inventory.owners import claims, owner_of
 from ldscope.loaders.process import LoadCall, Module, breadth_first
@@ -76,7 +76,25 @@ class Package(Target):
             if emptied := emptied_package(self.machine, self.name):
                 lost = Candidate("ctypes", emptied.lost_binary)
                 return Plan((Step((lost,), "required", self.name),))
-            return Plan(tuple(qt.plug_in_of_module(self.machine, self.name, self.folder)))
+            above = self._plan_of_parent()
+            plug_in = qt.plug_in_of_module(self.machine, self.name, self.folder)
+            return above._replace(steps=(*above.steps, *plug_in))
+        return Plan()
+
+    def _plan_of_parent(self) -> Plan:
+        """Python imports `app` before the compiled module `app._ext`, and `app` may preload."""
+        name, folder = self.name.rpartition(".")[0], self.machine.path_style.parent(self.folder)
+        if not name or framework_named(name):
+            return Plan()
+        with self.machine.unknowns.skipping(f"what the source of {name} loads"):
+            plan = Package.inspect(self.machine, name, folder).plan
+            steps = (
+                step
+                for step in plan.steps
+                if step.level == "required"
+                or (step.level == "optional" and step.candidates[0].name != self.folder)
+            )
+            return Plan(tuple(steps), unsure=plan.unsure)
         return Plan()
 
     def _work_out_plan(self) -> Plan:
@@ -205,6 +223,8 @@ class Package(Target):
                 f"What importing {self.name} loads was read from its source{optional}. "
                 "What compiled code imports was not followed."
             )
+        elif self.contents.extensions:
+            load.caveat("What compiled code imports was not followed.")
 
     def on_use(self, load: Loader) -> None:
         in_use = self._modules_in_use(load)

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ldscope.frameworks.loads import Loader, Need, expected, optional, required
-from ldscope.frameworks.package.compiled_imports import is_named_by
+from ldscope.frameworks.package.compiled_imports import may_be_imported_by
 from ldscope.frameworks.package.contents import Contents
 from ldscope.frameworks.package.preloading import (
     mention_preloads,
@@ -74,7 +74,7 @@ class Unreached:
             is_spare = not is_tried and (self._has_several_builds or path in spares)
             if need := self._need_of_failure(path, call, sharing, is_tried, is_spare):
                 self.load.record(call, need)
-            elif not is_spare and is_named_by(self.load.target, path, reached):
+            elif not is_spare and may_be_imported_by(self.load.target, path, reached):
                 self.load.record(call, expected(self._source(path), self._effect(path)))
             else:
                 self.load.pass_over(call)
@@ -195,6 +195,8 @@ class Unreached:
             if self._is_main(path) or (is_tried and extends_framework):
                 return strongest
             return warning if is_module or is_tried else None
+        if is_tried and list(self.contents.extensions) == [path]:
+            return warning  # What the package falls back on may not work either.
         primary = self.contents.extensions or self.contents.libraries
         is_common = any(2 * sharing[name] > len(primary) for name in absent)
         return strongest if self._is_main(path) and is_common else None

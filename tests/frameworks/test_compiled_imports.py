@@ -125,3 +125,10 @@ def test_a_module_that_its_package_can_do_without_is_needed_once_it_is_named():
     memory.package("app", GONE)
     memory.files[f"{SITE}/app/__init__.py"] = "try:\n    from . import _ext\nexcept:\n    pass"
     assert severities(memory, "app._ext") == ["error"]
+
+
+def test_a_bridge_to_a_framework_is_imported_only_after_that():
+    memory = app(CYTHON)
+    fields = {"defines": ["PyInit__bridge"], "uses": ["aoti_torch_get_dim"], "texts": CYTHON}
+    memory.library(f"{SITE}/app/_bridge.so", **fields)
+    assert severities(memory) == []

@@ -224,7 +224,7 @@ class Package(Target):
                 "What compiled code imports was not followed."
             )
         elif self.contents.extensions:
-            load.caveat("What compiled code imports was not followed.")
+            load.caveat(f"What the compiled code of {self.name} imports was not followed.")
 
     def on_use(self, load: Loader) -> None:
         in_use = self._modules_in_use(load)

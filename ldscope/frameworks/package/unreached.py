@@ -72,9 +72,14 @@ class Unreached:
                 continue
             is_tried = path in swallowed
             is_spare = not is_tried and (self._has_several_builds or path in spares)
+            is_bridge = _lacks_only_a_frameworks_symbols(call)
             if need := self._need_of_failure(path, call, sharing, is_tried, is_spare):
                 self.load.record(call, need)
-            elif not is_spare and may_be_imported_by(self.load.target, path, reached):
+            elif (
+                not is_spare
+                and not is_bridge
+                and may_be_imported_by(self.load.target, path, reached)
+            ):
                 self.load.record(call, expected(self._source(path), self._effect(path)))
             else:
                 self.load.pass_over(call)

@@ -23,6 +23,7 @@ from ldscope.frameworks.loads import Loader, Need, expected, required
 from ldscope.frameworks.opened_by_name import MAX_SCANNED_BYTES, open_named_libraries
 from ldscope.frameworks.package import qt
 from ldscope.frameworks.package.contents import Contents, builds_of_one_module, read_contents
+from ldscope.frameworks.package.importance import Importance
 from ldscope.frameworks.package.preloading import (
     mention_preloads,
     preload_from,
@@ -162,9 +163,14 @@ class Package(Target):
         has_code = self.source is not None and self.machine.files.node(self.source).size > 0
         is_all_it_has = len(rest) == len(own) and not any(map(self._needs_own_file, plan.steps))
         is_nvidias = self.build.owner is not None and is_nvidia_wheel(self.build.owner.name)
-        is_for_gpus = is_nvidias or self._is_gpu_build
-        unreached = Unreached(load, contents, is_all_it_has, has_code, is_for_gpus)
-        unreached.check(rest, swallowed)
+        importance = Importance(
+            self,
+            contents,
+            is_all_it_has=is_all_it_has,
+            has_code=has_code,
+            is_for_gpus=is_nvidias or self._is_gpu_build,
+        )
+        Unreached(load, contents, importance).check(rest, swallowed)
         self._say_what_was_examined(load, plan, len(rest) if len(rest) < len(own) else 0)
 
     def _needs_own_file(self, step: Step) -> bool:

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from ldscope.findings import Severity
 from ldscope.logs.catalogue.absent import not_found
+from ldscope.logs.catalogue.cudnn import MIXED_CUDNN
 from ldscope.logs.catalogue.driver import STUB
-from ldscope.logs.catalogue.frameworks import MIXED_CUDNN
 from ldscope.logs.message import ANY_FAULT, Hit, Message, means
 from ldscope.logs.paths import base_name
 from ldscope.nvidia.families import CUDNN, DRIVER

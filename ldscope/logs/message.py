@@ -17,6 +17,7 @@ Advice = Union[str, Callable[[Sequence[str]], str]]
 ANY_FAULT = frozenset(Code) - {Code.NOT_LOADER}
 ANY_FAILURE = frozenset(Code)
 ABSENT = (Code.MISSING, Code.UNREACHABLE, Code.WRONG_MAJOR)
+LIKELY_UNREACHABLE = (Code.UNREACHABLE, Code.WRONG_MAJOR, Code.MISSING)
 
 
 @dataclass(frozen=True)

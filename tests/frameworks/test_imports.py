@@ -223,6 +223,31 @@ def test_an_extension_that_python_was_built_without(source, files, is_lacking):
     assert [row.text for each in found for row in each.evidence] == [said] * is_lacking
 
 
+@pytest.mark.parametrize(
+    ("source", "extension"),
+    [
+        ("import xml.parsers.expat", "pyexpat"),
+        ("from xml.parsers import expat", "pyexpat"),
+        ("from xml.parsers.expat import ParserCreate", "pyexpat"),
+        ("import plistlib", "pyexpat"),
+        ("import pyexpat", "pyexpat"),
+        ("import zlib", "zlib"),
+        ("import gzip", "zlib"),
+    ],
+)
+@pytest.mark.parametrize("is_built_in", [False, True])
+def test_a_standard_extension_that_cannot_load(source, extension, is_built_in):
+    machine, standard = machine_with(source), "/env/lib/python3.11"
+    for name in ("os", "xml/__init__", "plistlib", "gzip"):
+        machine.files[f"{standard}/{name}.py"] = ""
+    for name in ("_asyncio", "_ctypes"):
+        machine.library(f"{standard}/lib-dynload/{name}.so")
+    if not is_built_in:
+        machine.library(f"{standard}/lib-dynload/{extension}.so", ["libgone.so.1"])
+    found = machine.findings("archiver", import_path=(standard, f"{standard}/lib-dynload", SITE))
+    assert [each.severity for each in found] == ([] if is_built_in else ["error"])
+
+
 def test_a_declared_dependency_that_is_absent_is_no_all_clear():
     machine = machine_with("import solver")
     assert alarms(machine) == []

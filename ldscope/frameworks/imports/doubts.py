@@ -19,10 +19,12 @@ from ldscope.frameworks.imports.names import (
     likeliest_first,
 )
 from ldscope.frameworks.imports.reader import Reader
+from ldscope.frameworks.imports.standard_library import EXTENSIONS, was_built_without
 from ldscope.frameworks.imports.values import ModuleValue
 from ldscope.words import and_more
 
 GIVING_UP = (None, "ImportError", "OSError", "RuntimeError")
+STANDARD_STEMS = frozenset(map(library_stem, EXTENSIONS))
 
 
 @dataclass
@@ -64,7 +66,7 @@ class Doubts:
                 yield f"How {module.name} loads its libraries could not be read."
         for module, raised in reader.stops:
             if absent := raised.absent_module:
-                if reader.was_built_without(absent):
+                if was_built_without(reader.finder, absent):
                     yield f"{module.top} needs {absent}, and this Python was built without it."
                 elif self._is_surely_absent(module.top, absent):
                     yield f"{module.name} imports {absent}, which was not found."
@@ -80,7 +82,8 @@ class Doubts:
 
     def _is_surely_absent(self, importer: str, name: str) -> bool:
         """Other modules may be built into Python, or come from an import hook."""
-        return self.reader.was_built_without(name) or requires(self.reader.machine, importer, name)
+        reader = self.reader
+        return was_built_without(reader.finder, name) or requires(reader.machine, importer, name)
 
     def _matters(self, attempt: Attempt) -> bool:
         return attempt.is_needed or is_part_of(self.reader.top, attempt.asker)
@@ -102,5 +105,5 @@ class Doubts:
             each.asker.partition(".")[0]
             for each in self.reader.attempts.log
             if each.fate in (Fate.LOADED, Fate.FATAL)
-            if library_stem(each.candidate.name) not in (*EVERY_SYSTEM_HAS, "ctypes")
+            if library_stem(each.candidate.name) not in (*EVERY_SYSTEM_HAS, *STANDARD_STEMS)
         }

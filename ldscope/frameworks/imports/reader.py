@@ -17,6 +17,7 @@ from ldscope.frameworks.imports.marks import CFFI_BACKEND, USES_CFFI, any_holds
 from ldscope.frameworks.imports.names import is_part_of
 from ldscope.frameworks.imports.plan import Candidate
 from ldscope.frameworks.imports.relevance import Relevance
+from ldscope.frameworks.imports.standard_library import EXTENSION_OF, EXTENSIONS, was_built_without
 from ldscope.frameworks.imports.statements import Jump
 from ldscope.frameworks.imports.values import (
     UNKNOWN,
@@ -36,12 +37,6 @@ STEPS_PER_STATEMENT = 8000
 STEPS_PER_LOADING_STATEMENT = 60_000
 MAX_STEPS = 400_000
 MAX_SECONDS = 20
-STANDARD_EXTENSIONS = {
-    **{name: f"_{name}" for name in ("ssl", "sqlite3", "lzma", "bz2", "ctypes", "curses")},
-    "tkinter": "_tkinter",
-    "readline": "readline",
-}
-"""The parts of the standard library that link to libraries from elsewhere."""
 DELIBERATE = (None, "ImportError", "ModuleNotFoundError", "OSError", "RuntimeError")
 NOT_READ = frozenset({"cuda.pathfinder", "numpy.ctypeslib", "cffi", "six.moves", "pkg_resources"})
 """What these do is modelled, or cannot be read."""
@@ -91,6 +86,7 @@ class Reader(Externals):
         if name in self.modules:
             return self.modules[name]
         if parent and not isinstance(package, ModuleValue):
+            self._load_standard_extension(name)
             return self.attribute(package, last)
         found = self.find(name)
         if found is None:
@@ -142,12 +138,8 @@ class Reader(Externals):
         if (found.is_standard and not is_own) or is_framework or is_not_read:
             if is_framework:
                 self.attempts.note(Candidate("framework", name))
-            elif found.is_standard and name in STANDARD_EXTENSIONS:
-                if self.was_built_without(STANDARD_EXTENSIONS[name]):
-                    self._absent(STANDARD_EXTENSIONS[name], None)
-                self._load_extension(self.finder.top_level(STANDARD_EXTENSIONS[name]))
-            elif name in STANDARD_EXTENSIONS.values() or name == f"_{self.top}":
-                self._load_extension(found)
+            elif found.is_standard:
+                self._load_standard_extension(name)
             elif name == "cffi":
                 self._import_cffi_backend()
             self.modules[name] = External(name)
@@ -176,12 +168,12 @@ class Reader(Externals):
             module.names["ctypeslib"] = External("numpy.ctypeslib")
         return module
 
-    def was_built_without(self, extension: str) -> bool:
-        """Python is often built without the headers that one of its own extensions needs."""
-        if extension not in STANDARD_EXTENSIONS.values() or self.finder.top_level(extension):
-            return False
-        # Where not even _asyncio is a file, they are all built in, as in uv's Pythons.
-        return self.finder.top_level("_asyncio") is not None
+    def _load_standard_extension(self, module: str) -> None:
+        extension = EXTENSION_OF.get(module, module)
+        if extension in EXTENSIONS or extension == f"_{self.top}":
+            if was_built_without(self.finder, extension):
+                self._absent(extension, None)
+            self._load_extension(self.finder.inside(self.machine.python.import_path, extension))
 
     def _load_extension(self, found: Found | None) -> None:
         if found and found.extension:
@@ -346,6 +338,8 @@ class Reader(Externals):
         return name
 
     def _imported_from(self, module: Any, name: str) -> Any:
+        if isinstance(module, External):
+            self._load_standard_extension(f"{module.name}.{name}")
         if not isinstance(module, ModuleValue):
             return self.attribute(module, name)
         value, submodule = module.names.get(name, UNSET), f"{module.name}.{name}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -9,10 +10,16 @@ from ldscope.analysis.lazy_calls import lazy_calls
 from ldscope.analysis.library import Library
 from ldscope.analysis.process import ProcessAnalysis
 from ldscope.formats.binary import Import
+from ldscope.frameworks.registry import is_frameworks_symbol
 from ldscope.frameworks.target import Framework
-from ldscope.loaders.process import Failure, LoadCall, Outcome, Reason, breadth_first
+from ldscope.inventory.owners import owner_of
+from ldscope.loaders.process import Failure, LoadCall, Module, Outcome, Reason, breadth_first
 from ldscope.nvidia.families import family_of_symbol
 from ldscope.nvidia.names import is_nvidia, parse_name
+
+CXX_SCOPE = re.compile(r"_Z(?:T[VIS])?NK?([0-9]{1,3})")
+C_PREFIX = re.compile(r"(?!Py)(?:[A-Z][A-Z0-9]|[a-z][a-z0-9]+(?=[_A-Z])|[A-Z][a-z0-9]+(?=[_A-Z]))")
+"""The start of XML_Parse, PQexec, H5Fopen, sqlite3_open, xmlFree or Tcl_Eval, and not Python's."""
 
 
 def assign_failures(analysis: ProcessAnalysis) -> None:
@@ -85,7 +92,39 @@ def _culprit(analysis: ProcessAnalysis, failure: Failure) -> Library | None:
             is_hidden = step.outcome is Outcome.HIDDEN
             if is_hidden and step.path and files.binary(step.path).satisfies(symbol):
                 return library
-    return analysis.library_of(failure.referrer)
+    supplier = _supplier_of_its_kind(analysis, failure.referrer, symbol)
+    return supplier or analysis.library_of(failure.referrer)
+
+
+def _supplier_of_its_kind(
+    analysis: ProcessAnalysis, referrer: Module, symbol: Import
+) -> Library | None:
+    """The library that gives a module its other XML_ symbols is the one that lacks XML_Reset.
+
+    Within one package either file may be the odd one, so the module that asks keeps the blame.
+    """
+    machine, prefix = analysis.machine, _prefix_of(symbol.name)
+    if not prefix or is_frameworks_symbol(symbol.name):
+        return None
+    alike = [each.name for each in referrer.binary.imports() if _prefix_of(each.name) == prefix]
+    suppliers = {
+        analysis.by_lookup[lookup]: lookup.module
+        for lookup in analysis.dependencies_of(referrer)
+        if lookup.module and lookup.module.binary.exported_among(alike)
+    }
+    if len(suppliers) != 1:
+        return None
+    ((library, module),) = suppliers.items()
+    owner = owner_of(machine, referrer.path)
+    return None if owner and owner == owner_of(machine, module.path) else library
+
+
+def _prefix_of(name: str) -> str | None:
+    """A C++ name's outermost namespace, or the letters that a C library starts its names with."""
+    if scoped := CXX_SCOPE.match(name):
+        return name[scoped.end() :][: int(scoped[1])] + "::"
+    plain = C_PREFIX.match(name)
+    return plain[0] if plain else None
 
 
 def blockers(analysis: ProcessAnalysis, library: Library) -> list[Library]:

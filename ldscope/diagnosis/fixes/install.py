@@ -66,7 +66,23 @@ def other_versions(faults: Faults) -> list[Fix | None]:
         install(faults.analysis, faults.libraries),
         _system_upgrade(faults.machine, faults[0].library),
         _other_release(faults),
+        _other_build(faults),
     ]
+
+
+def _other_build(faults: Faults) -> Fix | None:
+    """Only NVIDIA's libraries have known releases, so for the rest no command can be given."""
+    machine, library = faults.machine, faults[0].library
+    referrer = next((each.referrer for each in library.failures if each.referrer), None)
+    if library.family or referrer is None:
+        return None
+    owner = owner_of(machine, referrer.path)
+    user = owner.name if owner else machine.path_style.name(referrer.path)
+    return untried(
+        machine,
+        f"install the release of {library.name} that {user} was built with, "
+        f"or a build of {user} for this one",
+    )
 
 
 def _system_upgrade(machine: Machine, library: Library) -> Fix | None:

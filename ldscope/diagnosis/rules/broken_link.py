@@ -28,6 +28,9 @@ def diagnose(context: Context) -> Iterator[Draft]:
 
 
 def _explain(fault: Fault) -> Fault | None:
+    has_own_copy = any(copy.location.is_near for copy in fault.copies.compatible)
+    if fault.problem is Problem.INCOMPATIBLE and not has_own_copy:
+        return _blaming_a_link_before_it(fault)
     if fault.problem is not Problem.NOT_FOUND:
         return None
     fault = replace(fault, copies=_without_borrowed(fault))
@@ -48,6 +51,16 @@ def _explain(fault: Fault) -> Fault | None:
         return replace(fault, culprit=in_reach[0].path, copies=copies._replace(misnamed=in_reach))
     if copies.misnamed and not copies.compatible:
         return replace(fault, culprit=copies.misnamed[0].path)
+    return None
+
+
+def _blaming_a_link_before_it(fault: Fault) -> Fault | None:
+    """The search passes over a broken link, and so may end at the system's older copy."""
+    for step in fault.library.lookup.steps:
+        if step.outcome is Outcome.WINS:
+            break
+        if step.outcome in (Outcome.DANGLING, Outcome.LOOP) and step.path:
+            return replace(fault, culprit=fault.analysis.machine.files.tidy(step.path))
     return None
 
 

@@ -138,8 +138,10 @@ CODES: dict[str, Explanation] = {
         "Two packages own one file, or a file differs from its package's record",
         "pip lets two packages install the same path, and the last one wins: onnxruntime and "
         "onnxruntime-gpu do, and so do the cu11, cu12 and cu13 wheels of cuDNN. Files above 4 MB "
-        "are compared with the record by size alone.",
-        "Uninstall both, then install the one that you want.",
+        "are compared with the record by size alone. conda lets an old package overwrite a newer "
+        "one's link to its library.",
+        "Uninstall both wheels, then install the one that you want. With conda, reinstall the "
+        "package that was overwritten.",
         "Uninstalling only one deletes the files that they share.",
     ),
     Code.CONFLICT: Explanation(

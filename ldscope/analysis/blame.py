@@ -92,8 +92,24 @@ def _culprit(analysis: ProcessAnalysis, failure: Failure) -> Library | None:
             is_hidden = step.outcome is Outcome.HIDDEN
             if is_hidden and step.path and files.binary(step.path).satisfies(symbol):
                 return library
-    supplier = _supplier_of_its_kind(analysis, failure.referrer, symbol)
+    supplier = _loaded_in_place_of_its_supplier(analysis, failure.referrer, symbol)
+    supplier = supplier or _supplier_of_its_kind(analysis, failure.referrer, symbol)
     return supplier or analysis.library_of(failure.referrer)
+
+
+def _loaded_in_place_of_its_supplier(
+    analysis: ProcessAnalysis, referrer: Module, symbol: Import
+) -> Library | None:
+    """A name that is loaded already is not searched for, so no hidden copy of it was seen."""
+    machine, lookups = analysis.machine, analysis.dependencies_of(referrer)
+    paths = (referrer.path, *(lookup.path for lookup in lookups if lookup.path))
+    folders = dict.fromkeys(map(machine.path_style.parent, paths))
+    with machine.unknowns.skipping("which library lacks a symbol"):
+        for lookup in (each for each in lookups if each.is_reuse):
+            for path in (machine.path_style.join(folder, lookup.name) for folder in folders):
+                if machine.files.is_file(path) and machine.files.binary(path).satisfies(symbol):
+                    return analysis.by_lookup[lookup]
+    return None
 
 
 def _supplier_of_its_kind(

@@ -85,3 +85,13 @@ def test_a_broken_link_may_be_why_the_older_copy_wins():
     memory.files["/env/lib/libparse.so.1"] = Link("libparse.so.1.9")
     found = memory.finding("app")
     assert (found.code, found.paths[0]) == ("broken-link", "/env/lib/libparse.so.1")
+
+
+def test_a_preloaded_library_whose_names_have_no_prefix_of_their_own():
+    memory = MemoryMachine()
+    memory.library("/env/lib/libglib.so.0", defines=["g_free", "g_list_new"])
+    memory.library("/env/lib/libgobject.so.0", defines=["g_object_new"])
+    memory.variables["LD_PRELOAD"] = memory.library("/old/libglib.so.0", defines=["g_free"])
+    needs, uses = ["libgobject.so.0", "libglib.so.0"], ["g_free", "g_object_new", "g_list_new"]
+    memory.package("app", needs, uses=uses, rpath="/env/lib")
+    assert memory.finding("app").libraries == ["libglib.so.0"]

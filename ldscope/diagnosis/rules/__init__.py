@@ -4,6 +4,7 @@ from ldscope.diagnosis.rule import Rule
 from ldscope.diagnosis.rules import (
     abi_mismatch,
     broken_link,
+    clobbered,
     command_failed,
     cpu_build,
     cudnn_release,
@@ -70,6 +71,7 @@ RULES: list[Rule] = [
     unreadable.RULE,
     lost_file.RULE,
     broken_link.RULE,
+    clobbered.RULE,
     renamed.RULE,
     host_runtime.RULE,
     unreachable.RULE,

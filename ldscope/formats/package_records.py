@@ -105,6 +105,12 @@ def conda_record(data: bytes) -> CondaRecord | None:
         return None
 
 
+def conda_depends(data: bytes) -> list[str]:
+    """Apart from the rest of the record, since a report needs it only of a package that fails."""
+    record = conda_record(data)
+    return list(record.depends) if record else []
+
+
 def dpkg_libraries(data: bytes) -> frozenset[str]:
     return frozenset(_binary_lines(data))
 

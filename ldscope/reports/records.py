@@ -122,6 +122,7 @@ class Texts(NamedTuple):
     digest: Mapping[str, Term] = NOTHING
     requirements: Mapping[str, Strings] = NOTHING
     conda_record: Mapping[str, Optional[CondaPackage]] = NOTHING
+    conda_depends: Mapping[str, Strings] = NOTHING
     dpkg_files: Mapping[str, Strings] = NOTHING
     dpkg_versions: Mapping[str, Mapping[str, str]] = NOTHING
     os_release: Mapping[str, Mapping[str, str]] = NOTHING

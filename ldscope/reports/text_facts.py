@@ -168,6 +168,7 @@ TEXT_FACTS: dict[Parser, TextFact] = {
     packages.wheel_digest: TextFact("digest", str),
     packages.wheel_requirements: TextFact("requirements", list, _requirements),
     packages.conda_record: TextFact("conda_record", _read_conda, _conda),
+    packages.conda_depends: TextFact("conda_depends", list),
     packages.dpkg_libraries: TextFact("dpkg_files", frozenset, _dpkg_files),
     PlanOf(): TextFact("import_plan", _read_import_plan, _import_plan),
     packages.dpkg_versions: TextFact("dpkg_versions", dict, _dpkg_versions),

@@ -74,6 +74,11 @@ def wheel_requirements(data: bytes) -> list[str]:
     return re.findall(r"^Requires-Dist:[ \t]*(.*)$", headers, re.MULTILINE)
 
 
+def wheel_depends(data: bytes) -> list[str]:
+    """Those that no extra states. A report keeps them all, so one with a URL is left out."""
+    return [line for line in wheel_requirements(data) if not re.search(r"@|\bextra\b", line)]
+
+
 def wheel_source(data: bytes) -> Source | None:
     """From direct_url.json: the folder or repository that it was built from, if not a wheel."""
     try:

@@ -115,8 +115,12 @@ class Pins:
         self, package: Distribution, extra: str | None = None, name: str | None = None
     ) -> list[Requirement]:
         """Those that it always has, or else those that `extra` adds; all, or those on `name`."""
-        by_name, found = self._lines(package), []
+        by_name = self._lines(package)
         lines = by_name.get(name, []) if name else [x for each in by_name.values() for x in each]
+        return self.that_apply(lines, extra)
+
+    def that_apply(self, lines: Iterable[str], extra: str | None = None) -> list[Requirement]:
+        found = []
         for line in lines:
             if bool(extra) != bool(EXTRA.search(line)):
                 continue

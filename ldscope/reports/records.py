@@ -121,6 +121,7 @@ class Texts(NamedTuple):
     wheel_record: Mapping[str, Mapping[str, tuple[Optional[Term], Optional[int]]]] = NOTHING
     digest: Mapping[str, Term] = NOTHING
     requirements: Mapping[str, Strings] = NOTHING
+    wheel_depends: Mapping[str, Strings] = NOTHING
     conda_record: Mapping[str, Optional[CondaPackage]] = NOTHING
     conda_depends: Mapping[str, Strings] = NOTHING
     dpkg_files: Mapping[str, Strings] = NOTHING

@@ -167,6 +167,7 @@ TEXT_FACTS: dict[Parser, TextFact] = {
     ),
     packages.wheel_digest: TextFact("digest", str),
     packages.wheel_requirements: TextFact("requirements", list, _requirements),
+    packages.wheel_depends: TextFact("wheel_depends", list),
     packages.conda_record: TextFact("conda_record", _read_conda, _conda),
     packages.conda_depends: TextFact("conda_depends", list),
     packages.dpkg_libraries: TextFact("dpkg_files", frozenset, _dpkg_files),

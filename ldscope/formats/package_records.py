@@ -75,8 +75,8 @@ def wheel_requirements(data: bytes) -> list[str]:
 
 
 def wheel_depends(data: bytes) -> list[str]:
-    """Those that no extra states. A report keeps them all, so one with a URL is left out."""
-    return [line for line in wheel_requirements(data) if not re.search(r"@|\bextra\b", line)]
+    """The same lines, for a package that fails. A report keeps them all, so none has a URL."""
+    return [line for line in wheel_requirements(data) if "@" not in line]
 
 
 def wheel_source(data: bytes) -> Source | None:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING, Literal
 
 from packaging.utils import canonicalize_name
@@ -73,6 +74,9 @@ class Distribution:
         return self.record_folder.startswith(DEBIAN_SITE) or self.installer(files) == "conda"
 
 
+Claim = tuple[Distribution, RecordedFile]
+
+
 def distributions(files: Files, site: str) -> list[Distribution]:
     def read() -> Iterator[Distribution]:
         for folder in files.listing(site).names:
@@ -93,23 +97,39 @@ def conda_records(files: Files, prefix: str, pattern: str = "*") -> list[CondaRe
     return [record for path in paths if (record := files.parsed(path, records.conda_record))]
 
 
-def claims(files: Files, path: str) -> list[tuple[Distribution, RecordedFile]]:
+def claims(files: Files, path: str) -> list[Claim]:
     """The wheels whose RECORD lists a file. Those whose recorded size is the file's come first."""
     path_style, size = files.path_style, files.node(path).size
-
-    def index(site: str) -> dict[str, list[tuple[Distribution, RecordedFile]]]:
-        by_path: dict[str, list[tuple[Distribution, RecordedFile]]] = {}
-        for distribution in distributions(files, site):
-            for name, recorded in distribution.binaries(files).items():
-                by_path.setdefault(path_style.key(name), []).append((distribution, recorded))
-        return by_path
-
     for site in path_style.ancestors(path):
-        if distributions(files, site):
-            by_path = files.remember(("records", site), partial(index, site))
-            if found := by_path.get(path_style.key(path_style.below(site, path) or "")):
-                return sorted(found, key=lambda claim: claim[1].size != size)
+        if found := _claims_to(files, site, path_style.below(site, path) or ""):
+            return sorted(found, key=lambda claim: claim[1].size != size)
     return []
+
+
+def _claims_to(files: Files, site: str, name: str) -> list[Claim]:
+    """`name` is relative to the site folder, as it is in a RECORD."""
+
+    def index() -> dict[str, list[Claim]]:
+        by_name: dict[str, list[Claim]] = {}
+        for distribution in distributions(files, site):
+            for each, recorded in distribution.binaries(files).items():
+                by_name.setdefault(files.path_style.key(each), []).append((distribution, recorded))
+        return by_name
+
+    if not distributions(files, site):
+        return []
+    return files.remember(("records", site), index).get(files.path_style.key(name), [])
+
+
+def _claims_beside_site(machine: Machine, path: str) -> Iterator[Claim]:
+    """Intel's wheels, such as mkl, put their libraries in the environment's own lib folder."""
+    files, below = machine.files, machine.path_style.below
+    if not below(files.real(machine.python.prefix), path):
+        return
+    for site in map(files.real, machine.python.import_path):
+        for steps, folder in enumerate(islice(machine.path_style.ancestors(site), 3), start=1):
+            if name := below(folder, path):
+                yield from _claims_to(files, site, "../" * steps + name)
 
 
 def recorded_path(files: Files, path: str) -> str:
@@ -132,7 +152,8 @@ def owner_of(machine: Machine, path: str) -> Owner | None:
 def owner_of_entry(machine: Machine, path: str) -> Owner | None:
     def look_up() -> Owner | None:
         with machine.unknowns.skipping("the owners of some files"):
-            for distribution, _ in claims(machine.files, path):
+            wheels = claims(machine.files, path) or _claims_beside_site(machine, path)
+            for distribution, _ in wheels:
                 if not distribution.is_repackaged(machine.files):
                     return distribution.owner
             return _conda_owner(machine.files, path) or _system_owner(machine, path)

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 import ldscope
-from tools.scenes import image_scenes, linux_scenes
+from tools.scenes import disk_budget, image_scenes, linux_scenes
 from tools.scenes.installs import CACHE
 
 
@@ -57,6 +57,7 @@ def test_nothing_is_left_when_it_is_stopped_while_unpacking(tmp_path, stop):
 def test_memory_stays_under_300_mb_for_10_gb():
     folder, prefixes = CACHE / "large image", image_scenes.large_installs()
     shutil.rmtree(folder, ignore_errors=True)
+    disk_budget.clear(CACHE)
     try:
         size, count = image_scenes.write_large_image(folder, prefixes)
         peak = linux_scenes.Scene(prefixes[-1], []).peak_megabytes("check", "--root", str(folder))

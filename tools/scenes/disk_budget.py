@@ -43,19 +43,25 @@ def trim(cache):
         return
     if _size(cache) > BUDGET:
         with cache_held(cache, fcntl.LOCK_EX):
-            _delete_to_fit(cache)
+            _delete_to_fit(cache, BUDGET)
     _free_when_measured = shutil.disk_usage(cache).free
 
 
-def _delete_to_fit(cache):
-    excess = _size(cache) - BUDGET
+def clear(cache):
+    """Deletes all that no test holds, for a test that needs much room of its own."""
+    with cache_held(cache, fcntl.LOCK_EX):
+        _delete_to_fit(cache, 0)
+
+
+def _delete_to_fit(cache, budget):
+    excess = _size(cache) - budget
     for mark in sorted(cache.glob("*.used"), key=os.path.getmtime):
         if excess > 0 and mark.with_suffix("").exists():
             excess -= _delete_if_idle(mark.with_suffix(""))
     # Installs are hard links into conda's and uv's packages, which keep the space taken.
-    if _size(cache) > BUDGET:
+    if _size(cache) > budget:
         shutil.rmtree(cache / "mamba/pkgs", ignore_errors=True)
-    if _size(cache) > BUDGET and shutil.which("uv"):
+    if _size(cache) > budget and shutil.which("uv"):
         subprocess.run(["uv", "cache", "clean", "-q", "--cache-dir", cache / "uv"], check=True)
 
 

@@ -5,7 +5,6 @@ That comes of `--no-deps`, of a forced removal, or of a later install that wante
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
@@ -17,20 +16,16 @@ from ldscope.diagnosis.faults import Fault, Faults
 from ldscope.diagnosis.fixes.installers import conda_command, pip_command, untried
 from ldscope.diagnosis.library_draft import library_draft
 from ldscope.diagnosis.rule import Context, Draft, Rule, nothing
+from ldscope.diagnosis.suppliers import askers, would_supply
 from ldscope.findings import Evidence, Fix
-from ldscope.inventory.owners import Owner, owner_of, owner_of_entry
-from ldscope.inventory.places import site_folders
-from ldscope.inventory.system_packages.naming import Wanted, conda_spec
 from ldscope.loaders.process import Reason
 from ldscope.machine.machine import Machine
-from ldscope.nvidia.names import is_nvidia, parse_name
+from ldscope.nvidia.names import is_nvidia
 from ldscope.words import join_words
 
 # Reading requirements takes an import that a sound check can do without.
 if TYPE_CHECKING:
     from ldscope.inventory.unmet_needs import UnmetNeed
-
-VAGUE_WORDS = frozenset({"python", "cuda", "core", "gpu"})
 
 
 def diagnose(context: Context) -> Iterator[Draft]:
@@ -89,49 +84,11 @@ def _needs_behind(fault: Fault) -> Iterator[UnmetNeed]:
     has_a_good_copy = any(copy.location.is_near for copy in fault.copies.compatible)
     if not is_link_error or has_a_good_copy or is_nvidia(fault.library.name):
         return
-    for asker in _askers(fault):
+    for asker in askers(fault):
         from ldscope.inventory.unmet_needs import unmet_needs
 
         needs = unmet_needs(fault.analysis.machine, asker)
-        yield from (need for need in needs if _would_supply(need, fault))
-
-
-def _askers(fault: Fault) -> list[Owner]:
-    """The environment's packages that link to the library, or own a broken link to it."""
-    machine, skipped = fault.analysis.machine, fault.skipped
-    files, below = machine.files, machine.path_style.below
-    modules = (failure.referrer for failure in fault.library.failures)
-    paths = [module.path for module in modules if module]
-    paths += [skipped.path] if skipped and skipped.path else []
-    folders = [files.real(folder) for folder in (machine.python.prefix, *site_folders(machine))]
-    own = (path for path in map(files.locate, paths) if any(below(f, path) for f in folders))
-    return list(dict.fromkeys(filter(None, (owner_of_entry(machine, path) for path in own))))
-
-
-def _would_supply(need: UnmetNeed, fault: Fault) -> bool:
-    analysis, library = fault.analysis, fault.library
-    if fault.problem is Problem.FAILED:
-        # The library itself is what lacks a symbol, so the supplier is one that it links to.
-        module = library.lookup.module
-        paths = [lookup.path for lookup in analysis.dependencies_of(module)] if module else []
-    else:
-        paths = [library.file, *(copy.path for kind in fault.copies for copy in kind)]
-    owners = filter(None, (owner_of(analysis.machine, path) for path in paths if path))
-    if (need.by.manager, need.name) in ((owner.manager, owner.name) for owner in owners):
-        return True
-    return fault.problem is not Problem.FAILED and _is_named_like(need.name, fault)
-
-
-def _is_named_like(package: str, fault: Fault) -> bool:
-    """libgfortran5 has libgfortran.so.5, and PyQt6-Qt6 has libQt6Core.so.6."""
-    machine, name, skipped = fault.analysis.machine, fault.library.name, fault.skipped
-    if (conda_spec(Wanted(name)) or "").partition("=")[0] == package:
-        return True
-    links = machine.files.node(skipped.path).links if skipped and skipped.path else ()
-    stems = [parse_name(machine.path_style.name(each)).stem.lower() for each in (name, *links)]
-    words = {word.removeprefix("lib") for word in package.split("-")} - VAGUE_WORDS
-    starts = {*words, *(re.sub("[0-9]+$", "", word) for word in words)}
-    return any(stem.startswith(start) for stem in stems for start in starts if len(start) > 2)
+        yield from (need for need in needs if would_supply(need.name, fault))
 
 
 RULE = Rule("what the packages require", diagnose, about_libraries=True)

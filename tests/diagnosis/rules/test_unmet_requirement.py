@@ -127,3 +127,29 @@ def test_a_hidden_copy_that_would_serve_is_the_cause_whatever_its_version():
     memory.library("/old/libpool.so.2", defines=uses[:1])
     memory.search("/old")
     assert memory.finding("app").code == "shadowed"
+
+
+def test_a_wheel_that_a_required_wheel_requires():
+    memory = wheel(["middle"], "libpool.so.2")
+    memory.record("middle", "3.0", requires=["pool>=2"])
+    assert memory.finding("app").summary == "middle 3.0 requires pool, which is not installed"
+
+
+def test_a_wheel_that_has_its_libraries_in_the_environments_lib():
+    memory = wheel(["engine==2.*"], "libpool.so.2")
+    memory.record("engine", "1.5", memory.library(f"{LIB}/libpool.so.1"))
+    assert pip_installs(memory.finding("app")) == ["'engine==2.*'"]
+
+
+@pytest.mark.parametrize(("other", "findings"), [("libintlc.so.5", 1), ("libGL.so.1", 2)])
+def test_what_no_distribution_has_is_taken_to_come_with_it(other, findings):
+    memory = MemoryMachine()
+    extension = memory.package("app", ["libsycl.so.8", other])
+    memory.record("app", "1.0", extension, requires=["intel-sycl-rt"])
+    assert len(memory.findings("app")) == findings
+
+
+def test_a_library_that_only_an_extra_brings():
+    extras = ["app-cpu; extra == 'cpu'", "app-cuda; extra == 'cuda'", "pytest; extra == 'dev'"]
+    found = wheel(extras, "libapp.so").finding("app")
+    assert pip_installs(found) == ["'app[cpu]==6.8'", "'app[cuda]==6.8'"]

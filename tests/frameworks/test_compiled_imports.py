@@ -41,7 +41,9 @@ def test_so_does_cffi_itself():
 def test_an_absent_cffi_is_named():
     finding = app(["_cffi_backend"], requires=["cffi"]).finding("app")
     assert finding.code == "not-checked"
-    assert "_cffi_backend" in repr(finding)
+    assert [row.text for row in finding.evidence] == [
+        "app cannot be imported until cffi is installed for this Python."
+    ]
 
 
 def test_a_cffi_for_another_python_is_named():

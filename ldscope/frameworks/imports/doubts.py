@@ -12,6 +12,7 @@ from functools import cached_property
 
 from ldscope.frameworks.imports.attempts import Attempt, Fate
 from ldscope.frameworks.imports.installed import requires
+from ldscope.frameworks.imports.marks import CFFI_BACKEND
 from ldscope.frameworks.imports.names import (
     EVERY_SYSTEM_HAS,
     is_part_of,
@@ -64,14 +65,21 @@ class Doubts:
         for module in reader.unread:
             if self._is_loader_in_doubt(module):
                 yield f"How {module.name} loads its libraries could not be read."
+        named = set()
         for module, raised in reader.stops:
             if absent := raised.absent_module:
-                if was_built_without(reader.finder, absent):
-                    yield f"{module.top} needs {absent}, and this Python was built without it."
-                elif self._is_surely_absent(module.top, absent):
-                    yield f"{module.name} imports {absent}, which was not found."
+                if absent not in named and self._is_surely_absent(module.top, absent):
+                    named.add(absent)
+                    yield self._lack_of(absent, module)
             elif raised.kind in GIVING_UP and self._is_loader_in_doubt(module):
                 yield f"{module.name} seems to give up before it loads its library."
+
+    def _lack_of(self, absent: str, importer: ModuleValue) -> str:
+        if was_built_without(self.reader.finder, absent):
+            return f"{importer.top} needs {absent}, and this Python was built without it."
+        if absent == CFFI_BACKEND:
+            return f"{importer.top} cannot be imported until cffi is installed for this Python."
+        return f"{importer.name} imports {absent}, which was not found."
 
     def choices(self) -> Iterator[str]:
         """A setting that was not read may send a package past its own copy, to the system's."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,6 +15,7 @@ from ldscope.frameworks.registry import is_frameworks_symbol
 from ldscope.frameworks.target import Framework
 from ldscope.inventory.owners import owner_of
 from ldscope.loaders.process import Failure, LoadCall, Module, Outcome, Reason, breadth_first
+from ldscope.machine.machine import Machine
 from ldscope.nvidia.families import family_of_symbol
 from ldscope.nvidia.names import is_nvidia, parse_name
 
@@ -132,7 +134,21 @@ def _supplier_of_its_kind(
         return None
     ((library, module),) = suppliers.items()
     owner = owner_of(machine, referrer.path)
-    return None if owner and owner == owner_of(machine, module.path) else library
+    is_its_own = owner is not None and owner == owner_of(machine, module.path)
+    return None if is_its_own or _may_be_in_a_sister(machine, module, symbol) else library
+
+
+def _may_be_in_a_sister(machine: Machine, module: Module, symbol: Import) -> bool:
+    """Then the fault is a link that was left out, as to libopencv_imgproc beside libopencv_core."""
+    folder, name = machine.path_style.parent(module.path), machine.path_style.name(module.path)
+    project, stem = re.split("[-_.]", name)[0], parse_name(name).stem
+    with machine.unknowns.skipping("which library lacks a symbol"):
+        return any(
+            machine.files.binary(path).satisfies(symbol)
+            for path in machine.files.glob(folder, f"{glob.escape(project)}*.so*")
+            if parse_name(machine.path_style.name(path)).stem != stem
+        )
+    return True
 
 
 def _prefix_of(name: str) -> str | None:

@@ -95,3 +95,9 @@ def test_a_preloaded_library_whose_names_have_no_prefix_of_their_own():
     needs, uses = ["libgobject.so.0", "libglib.so.0"], ["g_free", "g_object_new", "g_list_new"]
     memory.package("app", needs, uses=uses, rpath="/env/lib")
     assert memory.finding("app").libraries == ["libglib.so.0"]
+
+
+def test_a_symbol_of_a_sister_library_that_was_not_linked():
+    memory = app_that_lacks("_ZN2cv6resizeEv", "_ZN2cv3Mat4onesEv")
+    memory.library("/opt/lib/libparse_images.so.1", defines=["_ZN2cv6resizeEv"])
+    assert memory.finding("app").code == "load-failed"

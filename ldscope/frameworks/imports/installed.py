@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterator, Set
 from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
@@ -49,15 +49,9 @@ def requires(machine: Machine, top: str, module: str) -> bool:
 
 
 def required_packages(machine: Machine, top: str) -> Iterator[str]:
-    """The top-level modules of the wheels that a package requires on every system."""
+    """The top-level modules of the pure wheels that a package requires on every system."""
     files = machine.files
-    wanted = {
-        canonicalize_name(requirement.name)
-        for distribution in distributions_of(machine, top)
-        for requirement in distribution.requirements(files)
-        if requirement.marker is None
-    }
-    for _, distribution in _installed_among(machine, wanted):
+    for distribution in _required(machine, top, lambda marker: marker is None):
         if not distribution.binaries(files):
             record = machine.path_style.join(distribution.record_folder, "RECORD")
             yield from sorted(map(bytes.decode, files.parsed(record, _top_level_names)))
@@ -65,16 +59,20 @@ def required_packages(machine: Machine, top: str) -> Iterator[str]:
 
 def required_native_packages(machine: Machine, top: str) -> Iterator[str]:
     """The import names of the wheels with binaries that a package requires, without its extras."""
-    files = machine.files
+    for distribution in _required(machine, top, lambda marker: "extra" not in str(marker)):
+        if distribution.binaries(machine.files) and not is_nvidia_wheel(distribution.name):
+            yield from import_names(machine.files, distribution)
+
+
+def _required(machine: Machine, top: str, applies: Callable[[object], bool]) -> list[Distribution]:
+    """The installed wheels that a package requires. `applies` judges a requirement's marker."""
     wanted = {
         canonicalize_name(requirement.name)
         for distribution in distributions_of(machine, top)
-        for requirement in distribution.requirements(files)
-        if "extra" not in str(requirement.marker)
+        for requirement in distribution.requirements(machine.files)
+        if applies(requirement.marker)
     }
-    for _, distribution in _installed_among(machine, wanted):
-        if distribution.binaries(files) and not is_nvidia_wheel(distribution.name):
-            yield from import_names(files, distribution)
+    return [distribution for _, distribution in _installed_among(machine, wanted)]
 
 
 def binaries_required_by(machine: Machine, path: str) -> Iterator[str]:

@@ -107,16 +107,10 @@ class Planner:
         self._caveats += doubts.caveats()
         unsure = [each.asker for each in attempts.unknown] + [m.name for m in reader.unread]
         imported = len(attempts.log)
-        own_extensions = [
-            each.candidate.name
-            for each in attempts.log
-            if each.candidate.how == "extension" and each.fate is Fate.LOADED
-            if self._is_own_file(each)
-        ]
         if isinstance(package, ModuleValue) and not self._has_its_library(attempts.log):
             reader.is_past_import = True
             steps += self._steps_of_plain_use(package)
-        steps += steps_of_requirements(reader, own_extensions)
+        steps += steps_of_requirements(reader, self._own_extensions(attempts.log[:imported]))
         unmet = Unmet(reader, self._aliases, imported)
         self._caveats += unmet.caveats()
         if not (self._gaps or self._has_binaries or assumed):
@@ -137,6 +131,10 @@ class Planner:
     def _is_own_file(self, attempt: Attempt) -> bool:
         path_style, name = self._machine.path_style, attempt.candidate.name
         return path_style.below(self._target.folder, name) is not None
+
+    def _own_extensions(self, log: Sequence[Attempt]) -> list[str]:
+        loaded = (each for each in log if each.fate is Fate.LOADED and self._is_own_file(each))
+        return [each.candidate.name for each in loaded if each.candidate.how == "extension"]
 
     def _is_its_library(self, attempt: Attempt) -> bool:
         """Whether the package is a binding to what it tries to load."""

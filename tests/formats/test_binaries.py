@@ -127,3 +127,13 @@ def test_exports_are_listed_whatever_their_second_letter(tmp_path, read, names):
     elf = read(library(tmp_path / "a.so", f"int {', '.join(names)};"))
     for pattern in (r"cu\w+", r"c\w*", r"__cuda[A-Z]\w*", r"_Z\w+", r"cZ\w+"):
         assert elf.exported_names(pattern) == sorted(filter(re.compile(pattern).fullmatch, names))
+
+
+@pytest.mark.parametrize("window", [1, 7, 64])
+def test_exports_are_listed_across_windows_of_the_string_table(tmp_path, read, monkeypatch, window):
+    monkeypatch.setattr("ldscope.formats.elf.symbols.WINDOW_BYTES", window)
+    plain = [f"cu{'X' * length}" for length in range(1, 20)]
+    # The linker stores each plain name as the tail of a mangled one.
+    mangled = [f"_Z{len(name)}{name}" for name in plain]
+    elf = read(library(tmp_path / "a.so", f"int {', '.join(plain + mangled)};"))
+    assert elf.exported_names(r"cu\w+") == plain

@@ -1,10 +1,11 @@
-"""The dynamic symbol table. It can hold a million entries, so nothing here walks it in Python."""
+"""The dynamic symbol table. It can hold a million entries, so a lookup goes by its hash table."""
 
 from __future__ import annotations
 
 import re
 import struct
 from array import array
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
@@ -23,8 +24,8 @@ DEFINING_TYPES = frozenset({0, 1, 2, 5, STT_TLS, 10})
 STV_DEFAULT, STV_PROTECTED = 0, 3
 SHN_ABS = 0xFFF1
 ENTRIES_AT_A_TIME = 1 << 15
-# TensorFlow 2.22 has 100 MB of names in one file, and a damaged file can claim 4 GB.
-WINDOW_BYTES = 1 << 26
+# TensorFlow 2.22 has 100 MB of names in one file, in no order. This much fits a CPU's cache.
+WINDOW_BYTES = 1 << 20
 # TensorFlow 2.22 has 714,000 in one file.
 MAX_SYMBOLS = 1 << 24
 
@@ -103,23 +104,26 @@ class SymbolTable:
     def name_of(self, symbol: Symbol) -> str:
         return self._layout.string_at(self._strings + symbol.name_at)
 
-    @cached_property
-    def c_names(self) -> list[str]:
-        """The names whose second letter is not a mangled name's Z. A large table has few."""
-        words_each, starts = self._entry.size // 4, array("I")
+    def _names_by_window(self) -> dict[int, array[int]]:
+        """For each numbered window of the string table, where in it the symbols' names start."""
+        windows: dict[int, array[int]] = defaultdict(lambda: array("I"))
+        words_each = self._entry.size // 4
         for first in range(1, self._count, ENTRIES_AT_A_TIME):
             count = min(ENTRIES_AT_A_TIME, self._count - first) * words_each
             words = read_words(self._layout, "I", self._offset + first * self._entry.size, count)
             # A damaged count can reach over millions of empty entries, which have no name.
-            starts.extend(filter(None, words[::words_each]))
-        found, length = [], max(starts, default=0) + 1
-        for base in range(0, length, WINDOW_BYTES):
-            size, offset = min(WINDOW_BYTES, length - base), self._strings + base
-            inside = (
-                starts if size == length else [at - base for at in starts if 0 <= at - base < size]
-            )
-            second_letters = _bytes_at(self._layout.read(offset + 1, size), inside)
-            found += [offset + inside[hit.start()] for hit in re.finditer(b"[^Z]", second_letters)]
+            for name_at in filter(None, words[::words_each]):
+                windows[name_at // WINDOW_BYTES].append(name_at % WINDOW_BYTES)
+        return windows
+
+    @cached_property
+    def c_names(self) -> list[str]:
+        """The names whose second letter is not a mangled name's Z. A large table has few."""
+        found = []
+        for window, starts in self._names_by_window().items():
+            offset = self._strings + window * WINDOW_BYTES
+            second_letters = _bytes_at(self._layout.read(offset + 1, max(starts) + 1), starts)
+            found += [offset + starts[hit.start()] for hit in re.finditer(b"[^Z]", second_letters)]
         return list(self._layout.names.many(found).values())
 
     def named(self, names: Iterable[str]) -> dict[str, list[Symbol]]:

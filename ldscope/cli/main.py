@@ -137,8 +137,6 @@ def _stop_on_signals() -> None:
 
 
 def main() -> None:
-    # Nearly every object lives to the end, so frequent collections would only cost time.
-    gc.set_threshold(400_000)
     _stop_on_signals()
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:

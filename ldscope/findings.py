@@ -57,6 +57,8 @@ Role = Literal[
 
 @dataclass(frozen=True)
 class Evidence:
+    """One fact behind a finding: a sentence, a file, or both."""
+
     role: Role
     text: str = ""
     path: str | None = None
@@ -92,6 +94,8 @@ class Fix:
 
 @dataclass(frozen=True)
 class Finding:
+    """One error, warning or note, with its evidence and its fixes."""
+
     code: Code
     severity: Severity
     summary: str

@@ -22,6 +22,8 @@ AUXILIARY = optional("an auxiliary filtee", "its filter library's own functions 
 
 @dataclass(eq=False)
 class Library:
+    """One name that a process asks for, with all that is known of it."""
+
     name: str
     parsed: LibraryName
     call: LoadCall

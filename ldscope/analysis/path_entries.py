@@ -20,6 +20,8 @@ LIBRARY_FOLDERS = {"linux": ("lib64", "lib", "lib/*-linux-gnu"), "windows": ("bi
 
 @dataclass(frozen=True)
 class BadEntry:
+    """An entry of the search path that does not do what was meant."""
+
     position: int
     text: str
     fault: str

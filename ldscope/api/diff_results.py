@@ -16,12 +16,16 @@ Kind = Literal[
 
 @dataclass(frozen=True)
 class Value:
+    """What a group of reports has for a fact, and the file that it concerns."""
+
     text: str
     path: str | None = None
 
 
 @dataclass(frozen=True)
 class Difference:
+    """A fact on which a group of reports differs from the first group."""
+
     kind: Kind
     name: str
     before: list[Value]

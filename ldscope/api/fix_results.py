@@ -13,6 +13,8 @@ Outcome = Literal["unchanged", "planned", "applied", "failed", "undone"]
 
 @dataclass(frozen=True)
 class Action:
+    """One step that `fix` takes, or would take."""
+
     summary: str
     details: list[str]
     """The commands that it runs, or the files that it writes."""
@@ -22,6 +24,8 @@ class Action:
 
 @dataclass(frozen=True)
 class PackageChange:
+    """A package's version before and after; None where it is not installed."""
+
     name: str
     before: str | None
     after: str | None

@@ -33,6 +33,8 @@ IMPORTS_TAKE_LONGER = 10
 
 @dataclass(frozen=True)
 class Options:
+    """The keywords that the public functions share."""
+
     python: Any = None
     """An interpreter or an environment's folder, as a string or a path."""
     env: Mapping[str, str] = field(default_factory=dict)
@@ -95,6 +97,8 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True)
 class Inquiry:
+    """One question's session, with the options that it was asked with."""
+
     session: Session
     options: Options
     python_chosen_as: str

@@ -35,6 +35,8 @@ WINDOWS_PATH = re.compile(r"[A-Za-z]:|\\\\")
 
 @dataclass(frozen=True)
 class TargetInfo:
+    """A framework, package or file that was examined."""
+
     name: str
     title: str
     version: str | None
@@ -44,12 +46,16 @@ class TargetInfo:
 
 @dataclass(frozen=True)
 class PackageInfo:
+    """An installed package, as its installer names it."""
+
     name: str
     version: str
 
 
 @dataclass(frozen=True)
 class DeclaredDriver:
+    """A driver that was described to ldscope, and not found by it."""
+
     version: str | None
     cuda: str | None
     """The newest release that it supports."""
@@ -57,6 +63,8 @@ class DeclaredDriver:
 
 @dataclass(frozen=True)
 class ProcessInfo:
+    """One process and its targets. The `process` of other results is its `id`."""
+
     id: int
     targets: list[str]
     python: str
@@ -88,6 +96,8 @@ class ProcessInfo:
 
 @dataclass(frozen=True)
 class NeededSymbol:
+    """A symbol that is wanted from a library."""
+
     name: str
     via: str
     needed_by: list[str]
@@ -97,6 +107,8 @@ class NeededSymbol:
 
 @dataclass(frozen=True)
 class LibraryInfo:
+    """A library that a process asks for, and the file that it gets."""
+
     process: int
     name: str
     path: str | None
@@ -128,6 +140,8 @@ class LibraryInfo:
 
 @dataclass(frozen=True)
 class NeededLibrary(LibraryInfo):
+    """A library, with the symbols that are wanted from it."""
+
     symbols: list[NeededSymbol]
 
 
@@ -143,6 +157,8 @@ class GpuCode:
 
 @dataclass(frozen=True)
 class CopyInfo:
+    """One copy of a library on disk, whether or not it is loaded."""
+
     path: str
     real_path: str | None
     version: str | None
@@ -157,6 +173,8 @@ class CopyInfo:
 
 @dataclass(frozen=True)
 class SymbolInfo:
+    """Who asks for a symbol, and which file should supply it."""
+
     process: int
     name: str
     library: str | None
@@ -170,6 +188,8 @@ class SymbolInfo:
 
 @dataclass(frozen=True)
 class SearchStep:
+    """One place that the loader tries, and what it finds there."""
+
     rule: str
     outcome: StepOutcome
     folder: str | None
@@ -180,6 +200,8 @@ class SearchStep:
 
 @dataclass(frozen=True)
 class Search:
+    """The loader's search for one library, in order."""
+
     process: int
     name: str
     chain: list[str]
@@ -205,6 +227,8 @@ class Edge:
 
 @dataclass(frozen=True, repr=False)
 class Answer:
+    """What all answers share. An answer prints as the command's own output."""
+
     processes: list[ProcessInfo]
     libraries: list[LibraryInfo]
     findings: list[Finding]
@@ -240,6 +264,8 @@ class Answer:
 
 @dataclass(frozen=True)
 class WheelInfo:
+    """A wheel file that was named as a target, and whether it fits the machine."""
+
     path: str
     name: str
     version: str
@@ -253,6 +279,8 @@ class WheelInfo:
 
 @dataclass(frozen=True, repr=False)
 class CheckAnswer(Answer):
+    """What is wrong, and the fix."""
+
     copies: list[CopyInfo]
     """With no framework installed, the GPU libraries that can be seen."""
     wheels: list[WheelInfo] = field(default_factory=list)
@@ -269,6 +297,8 @@ class CheckAnswer(Answer):
 
 @dataclass(frozen=True)
 class CommandInfo:
+    """The command that `run` watched, and how it ended."""
+
     argv: list[str]
     status: int
     """As a shell gives it: 128 + N if signal N killed the command."""
@@ -282,6 +312,8 @@ class CommandInfo:
 
 @dataclass(frozen=True, repr=False)
 class RunAnswer(Answer):
+    """What a command really loaded, and what went wrong."""
+
     command: CommandInfo
     report: dict[str, Any] | None = field(default=None, compare=False)
     """With `report=True`, the redacted report, which `from_report` accepts."""
@@ -297,6 +329,8 @@ class RunAnswer(Answer):
 
 @dataclass(frozen=True, repr=False)
 class WhyAnswer(Answer):
+    """Who asks for a symbol or library, and which file wins."""
+
     summary: str
     symbols: list[SymbolInfo]
     searches: list[Search]
@@ -308,6 +342,8 @@ class WhyAnswer(Answer):
 
 @dataclass(frozen=True, repr=False)
 class NeedsAnswer(Answer):
+    """The libraries and symbols that the targets need."""
+
     libraries: list[NeededLibrary]  # type: ignore[assignment]
     all_libraries: bool
     gpu_code: list[GpuCode] = field(default_factory=list)
@@ -318,6 +354,8 @@ class NeedsAnswer(Answer):
 
 @dataclass(frozen=True, repr=False)
 class FindAnswer(Answer):
+    """Every copy of a library, and whether it wins."""
+
     pattern: str
     copies: list[CopyInfo]
     unreadable: list[str]
@@ -328,6 +366,8 @@ class FindAnswer(Answer):
 
 @dataclass(frozen=True, repr=False)
 class TreeAnswer(Answer):
+    """The load graph, as a list of its edges."""
+
     edges: list[Edge]
 
     def to_dict(self) -> dict[str, Any]:

@@ -17,6 +17,8 @@ RUN_IT = "ldscope run -- YOUR_COMMAND"
 
 @dataclass(frozen=True)
 class TriageFinding(Finding):
+    """A failure that a log shows, with its likely causes."""
+
     suspects: list[Code] = field(default_factory=list)
     """At most three codes, likeliest first. More than one means that the log cannot tell."""
     advice: str = ""
@@ -29,6 +31,8 @@ class TriageFinding(Finding):
 
 @dataclass(frozen=True)
 class LogInfo:
+    """What one log tells of the machine that it came from."""
+
     name: str
     frameworks: list[str]
     system: Literal["linux", "wsl", "windows", "macos"] | None
@@ -41,6 +45,8 @@ class LogInfo:
 
 @dataclass(frozen=True, repr=False)
 class TriageAnswer(Answer):
+    """What pasted logs mean, and what to run next."""
+
     findings: list[TriageFinding]  # type: ignore[assignment]
     logs: list[LogInfo]
     skipped: list[str]

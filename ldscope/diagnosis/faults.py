@@ -40,6 +40,8 @@ class Copies(NamedTuple):
 
 @dataclass(frozen=True)
 class Fault:
+    """A library with a problem, which a rule has yet to explain."""
+
     analysis: ProcessAnalysis
     library: Library
     problem: Problem

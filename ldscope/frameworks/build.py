@@ -51,6 +51,8 @@ class Xla(NamedTuple):
 
 @dataclass(frozen=True)
 class Build:
+    """What a framework's files say of how it was built."""
+
     version: str | None = None
     owner: Owner | None = None
     cuda: VersionTuple = ()

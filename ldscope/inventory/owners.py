@@ -29,6 +29,8 @@ SYSTEM_PLACES = ("/usr/", "/lib", "/opt/", "/bin/", "/sbin/")
 
 @dataclass(frozen=True)
 class Owner:
+    """The package that installed a file."""
+
     manager: Literal["pip", "conda", "dpkg", "rpm"]
     name: str
     version: str

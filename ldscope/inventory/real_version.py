@@ -14,6 +14,8 @@ from ldscope.versions import VersionTuple, dotted, parse_version
 
 @dataclass(frozen=True)
 class LibraryVersion:
+    """A library's version, and where it was read."""
+
     number: VersionTuple
     source: str
     is_guess: bool = False

@@ -14,6 +14,8 @@ MAX_LIBRARIES = 1000
 
 @dataclass
 class Confirmation:
+    """What the real loader chose, and what the loaded libraries answered."""
+
     observed: dict[Lookup, Observation] = field(default_factory=dict)
     answers: dict[Call | Resolve, Reply] = field(default_factory=dict)
 

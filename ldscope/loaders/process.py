@@ -97,6 +97,8 @@ class Reason(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Failure:
+    """Why a load fails, or a later call into what it loaded."""
+
     reason: Reason
     message: str
     """The loader's own words, as far as they can be foreseen."""

@@ -20,6 +20,8 @@ DOCKERFILE = "dockerfile"
 
 @dataclass(frozen=True)
 class WindowsSettings:
+    """What steers the search for a DLL, besides PATH."""
+
     windows_folder: str
     known_dlls: tuple[str, ...] = ()
     safe_search: bool = True
@@ -30,6 +32,8 @@ class WindowsSettings:
 
 @dataclass(frozen=True)
 class Interpreter:
+    """The inspected Python, which need not be the one that runs ldscope."""
+
     executable: str
     version: tuple[int, ...]
     prefix: str
@@ -143,6 +147,8 @@ class Wrapper:
 
 @dataclass(frozen=True)
 class Machine:
+    """All that the engine may know of a computer: this one, a report or an image."""
+
     system: System
     files: Files
     variables: Mapping[str, str]

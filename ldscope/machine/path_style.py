@@ -18,6 +18,8 @@ def _normal(rules: Any, path: str) -> str:
 
 @dataclass(frozen=True)
 class PathStyle:
+    """How the inspected system spells paths, whichever system ldscope runs on."""
+
     separator: str
     list_separator: str
     ignores_case: bool

@@ -31,6 +31,8 @@ class StandIn:
 
 @dataclass(frozen=True)
 class Open:
+    """Loads a library with dlopen or LoadLibraryEx."""
+
     name: str | StandIn
     flags: int
     caller: StandIn | None = None
@@ -50,22 +52,30 @@ class Call:
 
 @dataclass(frozen=True)
 class Resolve:
+    """Looks up symbols in a loaded library."""
+
     library: str
     symbols: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class SetPath:
+    """Sets PATH in the running process."""
+
     value: str
 
 
 @dataclass(frozen=True)
 class AddDllFolder:
+    """Calls AddDllDirectory."""
+
     folder: str
 
 
 @dataclass(frozen=True)
 class SetDllFolder:
+    """Calls SetDllDirectory."""
+
     folder: str
 
 
@@ -86,6 +96,8 @@ ProbeStep = Union[Open, Call, Resolve, Execute, SetPath, AddDllFolder, SetDllFol
 
 @dataclass(frozen=True)
 class Reply:
+    """How one step went."""
+
     status: ReplyStatus
     error: str | None = None
     code: int = 0

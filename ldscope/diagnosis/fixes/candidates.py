@@ -29,6 +29,8 @@ class OwnCheck(NamedTuple):
 
 @dataclass(frozen=True)
 class CandidateFix:
+    """A fix that has yet to be tried."""
+
     summary: str
     change: Change
     steps: Sequence[Step] = ()

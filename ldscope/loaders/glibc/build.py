@@ -21,6 +21,8 @@ DEFAULT_FOLDERS = StringQuery("glibc-default-folders", r"(?:/[\w.+-]+)*/lib[\w.+
 
 @dataclass(frozen=True)
 class GlibcBuild:
+    """The ways in which one glibc's loader differs from another's."""
+
     version: VersionTuple
     settings: LoaderSettings
     settings_are_guessed: bool

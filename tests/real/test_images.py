@@ -54,6 +54,7 @@ def test_nothing_is_left_when_it_is_stopped_while_unpacking(tmp_path, stop):
     assert os.listdir(tmp_path) == []
 
 
+@pytest.mark.alone
 def test_memory_stays_under_300_mb_for_10_gb():
     folder, prefixes = CACHE / "large image", image_scenes.large_installs()
     shutil.rmtree(folder, ignore_errors=True)

@@ -36,6 +36,15 @@ def cache_held(cache, how=fcntl.LOCK_SH):
         yield
 
 
+@contextmanager
+def turn_to_run(cache, alone):
+    """A test that fills much of the disk waits for the others, and they wait for it."""
+    cache.mkdir(parents=True, exist_ok=True)
+    with open(cache / "turn.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
+        yield
+
+
 def trim(cache):
     global _free_when_measured
     # Measuring takes seconds, so it waits until the disk has filled by another gigabyte.

@@ -19,6 +19,5 @@ def pytest_fixture_setup(request):
 def within_the_disk_budget(request):
     with disk_budget.turn_to_run(CACHE, alone=bool(request.node.get_closest_marker("alone"))):
         yield
-        for lock in disk_budget.take_locks():
-            lock.close()
+        disk_budget.release()
         disk_budget.trim(CACHE)

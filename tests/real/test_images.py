@@ -61,6 +61,9 @@ def test_memory_stays_under_300_mb_for_10_gb():
     disk_budget.clear(CACHE)
     try:
         size, count = image_scenes.write_large_image(folder, prefixes)
+        # The image holds the installs now, and unpacking it needs their room.
+        disk_budget.release()
+        disk_budget.clear(CACHE)
         peak = linux_scenes.Scene(prefixes[-1], []).peak_megabytes("check", "--root", str(folder))
         answer = ldscope.check(root=folder, python=prefixes[0], assume_driver=True)
     finally:

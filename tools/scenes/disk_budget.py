@@ -4,11 +4,11 @@ import fcntl
 import os
 import shutil
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 GIGABYTE = 1 << 30
-BUDGET = float(os.environ.get("LDSCOPE_SCENES_GB", "18")) * GIGABYTE
+BUDGET = float(os.environ.get("LDSCOPE_SCENES_GB", "17")) * GIGABYTE
 """For what is kept between tests. One test's own installs come on top."""
 _locks = []
 _free_when_measured = float("inf")
@@ -25,6 +25,12 @@ def take_locks():
     taken = list(_locks)
     _locks.clear()
     return taken
+
+
+def release():
+    """This test no longer needs the installs that it asked for."""
+    for lock in take_locks():
+        lock.close()
 
 
 @contextmanager
@@ -75,8 +81,14 @@ def _delete_to_fit(cache, budget):
 
 
 def _size(folder):
-    """du counts a file with many links once."""
-    return int(subprocess.run(["du", "-sk", folder], capture_output=True).stdout.split()[0]) << 10
+    """A file with many links counts once. Another test may delete files during the walk."""
+    blocks = {}
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(OSError):
+                status = os.lstat(f"{parent}/{name}")
+                blocks[status.st_ino] = status.st_blocks
+    return sum(blocks.values()) * 512
 
 
 def _delete_if_idle(install):
